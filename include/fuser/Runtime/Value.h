@@ -1,0 +1,71 @@
+//===- Value.h - Arguments and results --------------------------*- C++ -*-===//
+
+#ifndef FUSER_RUNTIME_VALUE_H
+#define FUSER_RUNTIME_VALUE_H
+
+#include "fuser/Runtime/Tensor.h"
+
+#include <concepts>
+#include <functional>
+
+namespace fuser {
+
+class Value;
+using Values = std::vector<Value>;
+
+/// Nothing, a tensor, a bool, an int64, a double, or a list of values.
+class Value {
+public:
+  Value() = default;
+  Value(Tensor tensor) : state(std::move(tensor)) {}
+  Value(std::same_as<bool> auto flag) : state(flag) {}
+  template <std::integral T>
+    requires(!std::same_as<T, bool>)
+  Value(T integer) : state(static_cast<int64_t>(integer)) {}
+  Value(std::floating_point auto real) : state(static_cast<double>(real)) {}
+
+  /// A list among a call's arguments stands for its elements, in order.
+  static Value list(Values elements) {
+    Value result;
+    result.state = std::move(elements);
+    return result;
+  }
+
+  bool isNone() const { return state.index() == 0; }
+
+  /// The `Tensor`, `bool`, `int64_t`, `double` or `Values` held, or null.
+  template <typename T>
+  const T *getIf() const {
+    return std::get_if<T>(&state);
+  }
+
+  /// As `getIf`, but throws `std::bad_variant_access` for another type.
+  template <typename T>
+  const T &get() const {
+    return std::get<T>(state);
+  }
+  const Tensor &tensor() const { return get<Tensor>(); }
+
+  /// Describes the value for a message: `a bf16 tensor of sizes [2, 3]`.
+  std::string describe() const;
+
+private:
+  std::variant<std::monostate, Tensor, bool, int64_t, double, Values> state;
+};
+
+/// What a registered function needs in order to join the running call.
+struct CallContext {
+  Device &device;
+  Allocator &allocator;
+  Stream stream;
+};
+
+/// The implementation of a `fusion.call`. It returns one value for each result
+/// of the op, in memory of its own, and leaves its arguments unchanged.
+using ExternalFunction = std::function<Result<Values>(
+    std::span<const Value> arguments, const CallContext &context)>;
+using ExternalFunctions = std::unordered_map<std::string, ExternalFunction>;
+
+} // namespace fuser
+
+#endif // FUSER_RUNTIME_VALUE_H
