@@ -1,0 +1,4 @@
+# lit tests: run `lit build/test`, or any file or folder below it.
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+add_subdirectory(unit)

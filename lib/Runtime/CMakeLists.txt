@@ -1,5 +1,9 @@
 add_library(FuserRuntime SHARED
   Allocator.cpp
+  DType.cpp
+  Device.cpp
+  Tensor.cpp
+  Value.cpp
 )
 target_include_directories(FuserRuntime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -19,6 +19,7 @@ struct Layout {
   Dims strides;
 
   /// Packs the axes in `order`, outermost first; row-major if that is empty.
+  /// An order that does not name each axis once gives no strides.
   static Layout dense(DType dtype, Dims sizes, const Dims &order = {});
 
   /// Fails for a negative size, a stride count that is not the rank, or a byte

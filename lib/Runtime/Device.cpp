@@ -1,0 +1,35 @@
+//===- Device.cpp - Index checks, which all devices report alike ----------===//
+
+#include "fuser/Runtime/Device.h"
+
+#include <atomic>
+
+namespace fuser {
+
+Status Device::synchronize(Stream stream) {
+  FUSER_CHECK(wait(stream));
+  return takeIndexError();
+}
+
+uint32_t Device::codeOfIndexCheck(const std::string &description) {
+  std::scoped_lock lock(checksMutex);
+  if (auto known = checkCodes.find(description); known != checkCodes.end())
+    return known->second;
+  std::string_view stored = checks.emplace_back(description);
+  return checkCodes[stored] = static_cast<uint32_t>(checks.size());
+}
+
+Status Device::takeIndexError() {
+  std::atomic_ref word(*statusWord());
+  // Every call comes through here, and a load is far cheaper than an exchange.
+  if (word.load(std::memory_order_relaxed) == 0)
+    return {};
+  uint32_t code = word.exchange(0);
+  if (code == 0)
+    return {};
+  std::scoped_lock lock(checksMutex);
+  return makeError(ErrorKind::IndexOutOfRange, "an index was out of range in ",
+                   code <= checks.size() ? checks[code - 1] : "a kernel");
+}
+
+} // namespace fuser

@@ -1,0 +1,248 @@
+//===- Tensor.cpp - A strided view of device memory -----------------------===//
+
+#include "fuser/Runtime/Tensor.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+namespace fuser {
+namespace {
+
+class AllocatedStorage final : public Storage {
+public:
+  AllocatedStorage(Allocator &allocator, void *block, size_t bytes,
+                   Stream stream)
+      : allocator(allocator), block(block), bytes(bytes), stream(stream) {}
+  ~AllocatedStorage() override { allocator.deallocate(block, bytes, stream); }
+
+private:
+  Allocator &allocator;
+  void *block;
+  size_t bytes;
+  Stream stream;
+};
+
+int64_t elementBytes(const Layout &layout) {
+  return static_cast<int64_t>(sizeOf(layout.dtype));
+}
+
+/// Whether the element count or the footprint, in bytes, exceeds an int64.
+/// Empty axes do not excuse the others, whose dense strides must fit too.
+bool overflows(const Layout &layout) {
+  int64_t dense = elementBytes(layout), reach = dense;
+  for (size_t axis = 0; axis < layout.sizes.size(); ++axis) {
+    int64_t size = std::max<int64_t>(layout.sizes[axis], 1);
+    int64_t stride = layout.strides[axis], span;
+    if (__builtin_mul_overflow(dense, size, &dense) ||
+        __builtin_mul_overflow((size - 1) * elementBytes(layout) *
+                                   (stride < 0 ? -1 : 1),
+                               stride, &span) ||
+        __builtin_add_overflow(reach, span, &reach))
+      return true;
+  }
+  return false;
+}
+
+/// Calls `visit(packed, strided)` with each element's byte offsets in a
+/// row-major array and in the layout's footprint.
+template <typename Visit>
+void forEachElement(const Layout &layout, Visit visit) {
+  int64_t width = elementBytes(layout), end = layout.elements() * width;
+  int64_t strided = -layout.footprint().begin;
+  Dims index(layout.sizes.size());
+  for (int64_t packed = 0; packed < end; packed += width) {
+    visit(packed, strided);
+    for (size_t axis = index.size(); axis-- > 0;) {
+      if (index[axis] + 1 < layout.sizes[axis]) {
+        ++index[axis];
+        strided += layout.strides[axis] * width;
+        break;
+      }
+      strided -= std::exchange(index[axis], 0) * layout.strides[axis] * width;
+    }
+  }
+}
+
+} // namespace
+
+std::string toString(const Dims &dims) {
+  std::string text = "[";
+  for (int64_t dim : dims)
+    text.append(text.size() > 1 ? ", " : "").append(std::to_string(dim));
+  return text + "]";
+}
+
+Layout Layout::dense(DType dtype, Dims sizes, const Dims &order) {
+  Dims axes(sizes.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!order.empty()) {
+    if (!std::ranges::is_permutation(order, axes))
+      return {dtype, std::move(sizes), {}};
+    axes = order;
+  }
+  Dims strides(sizes.size());
+  // Unsigned, since sizes that overflow are for `verify` to report.
+  uint64_t stride = 1;
+  for (size_t i = axes.size(); i-- > 0;) {
+    strides[axes[i]] = static_cast<int64_t>(stride);
+    stride *= sizes[axes[i]];
+  }
+  return {dtype, std::move(sizes), std::move(strides)};
+}
+
+Status Layout::verify() const {
+  if (strides.size() != sizes.size())
+    return makeError(ErrorKind::InvalidArgument, "expected ", sizes.size(),
+                     " strides for sizes ", toString(sizes), ", got ",
+                     toString(strides));
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }))
+    return makeError(ErrorKind::InvalidArgument,
+                     "expected sizes of 0 or more, got ", toString(sizes));
+  if (overflows(*this))
+    return makeError(ErrorKind::InvalidArgument, "the byte count of sizes ",
+                     toString(sizes), " with strides ", toString(strides),
+                     " overflows 64 bits");
+  return {};
+}
+
+int64_t Layout::elements() const {
+  return std::reduce(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+}
+
+Layout::Footprint Layout::footprint() const {
+  if (elements() == 0)
+    return {0, 0};
+  int64_t width = elementBytes(*this);
+  Footprint bytes{0, width};
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    int64_t span = (sizes[axis] - 1) * strides[axis] * width;
+    (span < 0 ? bytes.begin : bytes.end) += span;
+  }
+  return bytes;
+}
+
+Result<Allocation> Allocation::make(Allocator &allocator, size_t bytes,
+                                    Stream stream) {
+  if (bytes == 0)
+    return Allocation{};
+  Result<void *> block = allocator.allocate(bytes, stream);
+  FUSER_CHECK(block);
+  auto storage =
+      std::make_shared<AllocatedStorage>(allocator, *block, bytes, stream);
+  if (!*block || reinterpret_cast<uintptr_t>(*block) % Allocator::alignment)
+    return makeError(ErrorKind::InvalidArgument,
+                     "expected the allocator to return a block aligned to ",
+                     Allocator::alignment, " bytes, got ", *block);
+  return Allocation{static_cast<std::byte *>(*block), std::move(storage)};
+}
+
+Tensor::Tensor(Device &device, void *data, std::shared_ptr<const Layout> layout,
+               std::shared_ptr<Storage> storage)
+    : owner(&device), first(static_cast<std::byte *>(data)),
+      shape(std::move(layout)), memory(std::move(storage)) {}
+
+Tensor::Tensor(Device &device, void *data, Layout layout,
+               std::shared_ptr<Storage> storage)
+    : Tensor(device, data, std::make_shared<const Layout>(std::move(layout)),
+             std::move(storage)) {}
+
+Result<Tensor> Tensor::empty(Device &device, Layout layout,
+                             const AllocationOptions &options) {
+  FUSER_CHECK(layout.verify());
+  auto [begin, end] = layout.footprint();
+  Result<Allocation> block = Allocation::make(
+      options.allocator ? *options.allocator : device.allocator(), end - begin,
+      options.stream);
+  FUSER_CHECK(block);
+  return Tensor(device, block->data - begin, std::move(layout),
+                std::move(block->storage));
+}
+
+Result<Tensor> Tensor::fromBytes(Device &device, Layout layout,
+                                 std::span<const std::byte> elements,
+                                 const AllocationOptions &options) {
+  FUSER_CHECK(layout.verify());
+  size_t width = sizeOf(layout.dtype), expected = layout.elements() * width;
+  if (elements.size() != expected)
+    return makeError(ErrorKind::InvalidArgument, "expected ", expected,
+                     " bytes for ", layout.dtype, " elements of sizes ",
+                     toString(layout.sizes), ", got ", elements.size());
+  Result<Tensor> tensor = empty(device, layout, options);
+  if (!tensor || elements.empty())
+    return tensor;
+
+  auto [begin, end] = layout.footprint();
+  std::vector<std::byte> image(end - begin);
+  forEachElement(layout, [&](int64_t packed, int64_t strided) {
+    std::memcpy(&image[strided], &elements[packed], width);
+  });
+  FUSER_CHECK(device.copyToDevice(tensor->data() + begin, image.data(),
+                                  image.size(), options.stream));
+  return tensor;
+}
+
+Result<Tensor> Tensor::fromValues(Device &device, DType dtype, Dims sizes,
+                                  const std::vector<double> &values,
+                                  const AllocationOptions &options) {
+  Layout layout = Layout::dense(dtype, std::move(sizes));
+  FUSER_CHECK(layout.verify());
+  if (std::ssize(values) != layout.elements())
+    return makeError(ErrorKind::InvalidArgument, "expected ", layout.elements(),
+                     " values for sizes ", toString(layout.sizes), ", got ",
+                     values.size());
+  size_t width = sizeOf(dtype);
+  std::vector<std::byte> elements(values.size() * width);
+  for (size_t i = 0; i < values.size(); ++i)
+    storeElement(dtype, values[i], &elements[i * width]);
+  return fromBytes(device, std::move(layout), elements, options);
+}
+
+Result<std::vector<std::byte>> Tensor::toBytes(Stream stream) const {
+  FUSER_CHECK(shape->verify());
+  FUSER_CHECK(owner->synchronize(stream));
+  auto [begin, end] = shape->footprint();
+  std::vector<std::byte> image(end - begin);
+  if (image.empty())
+    return image;
+  FUSER_CHECK(
+      owner->copyToHost(image.data(), first + begin, image.size(), stream));
+
+  size_t width = sizeOf(dtype());
+  std::vector<std::byte> elements(shape->elements() * width);
+  forEachElement(*shape, [&](int64_t packed, int64_t strided) {
+    std::memcpy(&elements[packed], &image[strided], width);
+  });
+  return elements;
+}
+
+Result<std::vector<double>> Tensor::toValues(Stream stream) const {
+  Result<std::vector<std::byte>> elements = toBytes(stream);
+  FUSER_CHECK(elements);
+  size_t width = sizeOf(dtype());
+  std::vector<double> values(shape->elements());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = loadElement(dtype(), &(*elements)[i * width]);
+  return values;
+}
+
+Result<Tensor> Tensor::view(Dims sizes, Dims strides, int64_t offset) const {
+  Layout layout{dtype(), std::move(sizes), std::move(strides)};
+  FUSER_CHECK(shape->verify());
+  FUSER_CHECK(layout.verify());
+  if (layout.elements() == 0)
+    return Tensor(*owner, first, std::move(layout), memory);
+
+  Layout::Footprint outer = shape->footprint(), inner = layout.footprint();
+  int64_t width = elementBytes(layout);
+  if (offset < (outer.begin - inner.begin) / width ||
+      offset > (outer.end - inner.end) / width)
+    return makeError(
+        ErrorKind::InvalidArgument, "a view of sizes ", toString(layout.sizes),
+        " and strides ", toString(layout.strides), " at offset ", offset,
+        " reaches outside the tensor of sizes ", toString(shape->sizes),
+        " and strides ", toString(shape->strides));
+  return Tensor(*owner, first + offset * width, std::move(layout), memory);
+}
+
+} // namespace fuser

@@ -1,0 +1,28 @@
+//===- Value.cpp - Arguments and results ----------------------------------===//
+
+#include "fuser/Runtime/Value.h"
+
+namespace fuser {
+
+std::string Value::describe() const {
+  std::ostringstream text;
+  if (const auto *tensor = getIf<Tensor>()) {
+    // The names of types are read out letter by letter: an f32, an i8, a ui8.
+    std::string_view type = nameOf(tensor->dtype());
+    text << (type[0] == 'f' || type[0] == 'i' ? "an " : "a ") << type
+         << " tensor of sizes " << toString(tensor->sizes());
+  } else if (const auto *flag = getIf<bool>()) {
+    text << "the bool " << std::boolalpha << *flag;
+  } else if (const auto *integer = getIf<int64_t>()) {
+    text << "the integer " << *integer;
+  } else if (const auto *real = getIf<double>()) {
+    text << "the float " << *real;
+  } else if (const auto *elements = getIf<Values>()) {
+    text << "a list of length " << elements->size();
+  } else {
+    text << "nothing";
+  }
+  return std::move(text).str();
+}
+
+} // namespace fuser
