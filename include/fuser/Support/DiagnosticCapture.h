@@ -1,0 +1,38 @@
+//===- DiagnosticCapture.h - MLIR diagnostics as errors ---------*- C++ -*-===//
+
+#ifndef FUSER_SUPPORT_DIAGNOSTICCAPTURE_H
+#define FUSER_SUPPORT_DIAGNOSTICCAPTURE_H
+
+#include "fuser/Runtime/Result.h"
+
+#include "mlir/IR/Diagnostics.h"
+
+#include <thread>
+
+namespace fuser {
+
+/// While it lives, collects the diagnostics that the creating thread emits.
+/// Those of other threads on the same context pass by.
+class DiagnosticCapture {
+public:
+  explicit DiagnosticCapture(mlir::MLIRContext *context)
+      : handler(context, [this](mlir::Diagnostic &diagnostic) {
+          if (std::this_thread::get_id() != owner)
+            return mlir::failure();
+          llvm::raw_string_ostream(text)
+              << (text.empty() ? "" : "\n") << diagnostic.getLocation() << ": "
+              << diagnostic;
+          return mlir::success();
+        }) {}
+
+  Error toError(ErrorKind kind) const { return {kind, text}; }
+
+private:
+  std::thread::id owner = std::this_thread::get_id();
+  std::string text;
+  mlir::ScopedDiagnosticHandler handler;
+};
+
+} // namespace fuser
+
+#endif // FUSER_SUPPORT_DIAGNOSTICCAPTURE_H
