@@ -2,6 +2,7 @@ add_library(FuserRuntime SHARED
   Allocator.cpp
   DType.cpp
   Device.cpp
+  Stats.cpp
   Tensor.cpp
   Value.cpp
 )

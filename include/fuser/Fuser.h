@@ -1,0 +1,17 @@
+//===- Fuser.h - The C++ API ------------------------------------*- C++ -*-===//
+//
+// Everything that a user needs. No header here includes LLVM or MLIR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_FUSER_H
+#define FUSER_FUSER_H
+
+// IWYU pragma: begin_exports
+#include "fuser/Jit/Function.h"
+#include "fuser/Runtime/Stats.h"
+#include "fuser/Runtime/Value.h"
+#include "fuser/Target/Emulator/Emulator.h"
+// IWYU pragma: end_exports
+
+#endif // FUSER_FUSER_H

@@ -1,0 +1,116 @@
+//===- Function.h - Compile once, call with any shapes ----------*- C++ -*-===//
+//
+//   Function norm = Function::fromFile("rms_norm.mlir").value();
+//   Values results = norm(x, weight, 1e-6).value();
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_JIT_FUNCTION_H
+#define FUSER_JIT_FUNCTION_H
+
+#include "fuser/Runtime/Value.h"
+
+#include <filesystem>
+
+namespace fuser {
+
+/// The first GPU, or the emulator where there is none.
+Device &defaultDevice();
+
+/// Receives the name of a pass, and the IR that it left.
+using StageObserver =
+    std::function<void(std::string_view pass, std::string_view ir)>;
+
+struct CompileOptions {
+  /// Null means `defaultDevice()`.
+  Device *device = nullptr;
+  /// The function to compile, if the IR has several public ones.
+  std::string entry;
+  /// The implementations of `fusion.call` ops, by name.
+  ExternalFunctions externals;
+  /// Whether a kernel may write over a temporary or a donated argument that it
+  /// is the last to read.
+  bool reuseInPlace = true;
+  /// Whether matrix products may round f32 operands to TF32.
+  bool allowTF32 = false;
+  /// Verifies the IR after each pass, as `FUSER_VERIFY=1` in the environment
+  /// does. The input is always verified.
+  bool verifyPasses = false;
+  /// For tests. Unless 0, picks each schedule at random among the valid ones.
+  uint64_t scheduleSeed = 0;
+  /// Runs after each pass, on the thread whose call needed the compilation.
+  StageObserver onStage;
+};
+
+struct CallOptions {
+  /// For results and temporaries. Null means the device's own.
+  Allocator *allocator = nullptr;
+  Stream stream;
+  /// Empty, or one value for each result: a tensor to write it to, or nothing.
+  Values outputs;
+  /// Positions of arguments whose memory the call may reuse and free. It does
+  /// so only where it holds the last reference to the storage, so move them in.
+  std::vector<size_t> donate;
+};
+
+/// One variant of a segment.
+struct CompiledKernel {
+  std::string name;
+  std::string schedule;
+  /// The sizes and alignments for which it is used; `[]` for all.
+  std::string guards;
+  /// The scheduled segment, in the Fusion dialect.
+  std::string ir;
+
+  /// The PTX that a GPU of that compute capability is given.
+  Result<std::string> ptx(int computeCapability = 90) const;
+};
+
+/// Makes a list, moving from temporaries where braces would copy them.
+template <std::convertible_to<Value>... Ts>
+Values makeValues(Ts &&...values) {
+  Values list;
+  list.reserve(sizeof...(values));
+  (list.emplace_back(std::forward<Ts>(values)), ...);
+  return list;
+}
+
+/// A program for one device. It compiles what a call needs during that call,
+/// and keeps it. Copies share all of that, and threads may call at once.
+class Function {
+public:
+  class Impl;
+  explicit Function(std::shared_ptr<Impl> impl) : state(std::move(impl)) {}
+
+  /// Parse and verify Fusion IR. Messages call the text `sourceName`.
+  static Result<Function> fromText(std::string_view ir,
+                                   CompileOptions options = {},
+                                   std::string_view sourceName = "<text>");
+  static Result<Function> fromFile(const std::filesystem::path &path,
+                                   CompileOptions options = {});
+
+  /// Queues the work on the stream, and returns one value for each result.
+  /// Only a scalar that is read from a tensor makes it wait.
+  Result<Values> call(Values arguments, const CallOptions &options = {}) const;
+
+  template <std::convertible_to<Value>... Ts>
+  Result<Values> operator()(Ts &&...arguments) const {
+    return call(makeValues(std::forward<Ts>(arguments)...));
+  }
+
+  Device &device() const;
+  std::string name() const;
+  /// The program as it was given, before any pass.
+  std::string ir() const;
+  /// The variants that calls have needed so far.
+  std::vector<CompiledKernel> kernels() const;
+
+  Impl &impl() const { return *state; }
+
+private:
+  std::shared_ptr<Impl> state;
+};
+
+} // namespace fuser
+
+#endif // FUSER_JIT_FUNCTION_H
