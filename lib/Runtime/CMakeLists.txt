@@ -1,7 +1,14 @@
 add_library(FuserRuntime SHARED
   Allocator.cpp
+  Bind.cpp
   DType.cpp
   Device.cpp
+  Executable.cpp
+  Plan.cpp
+  PlanLaunch.cpp
+  PlanMatmul.cpp
+  Signature.cpp
+  SizeTable.cpp
   Stats.cpp
   Tensor.cpp
   Value.cpp

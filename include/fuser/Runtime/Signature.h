@@ -1,0 +1,45 @@
+//===- Signature.h - The values that a program accepts ----------*- C++ -*-===//
+
+#ifndef FUSER_RUNTIME_SIGNATURE_H
+#define FUSER_RUNTIME_SIGNATURE_H
+
+#include "fuser/Runtime/Value.h"
+
+namespace fuser {
+
+/// Where a value enters a program: as an argument, or as the result of an
+/// external function.
+struct Port {
+  /// For messages, such as `argument 1 (weight)`.
+  std::string name;
+  /// `Bool`, `I64` or `F64` for a scalar.
+  DType dtype = DType::F32;
+  /// Absent for a scalar.
+  std::optional<size_t> rank;
+  /// Whether the program stores into the caller's tensor.
+  bool written = false;
+  /// Whether the program owns the tensor, and may free it.
+  bool donated = false;
+  /// For messages: the sizes as the IR spells them, such as `[b, 4096]`.
+  std::string spelling;
+
+  /// Checks all that does not involve a symbol. An integer may stand for a
+  /// float.
+  Status check(const Value &value, const Device &device) const;
+};
+
+/// Checks that there is one fitting value for each port. `what` names the
+/// values, such as `arguments for @f`.
+Status checkValues(std::span<const Port> ports, std::span<const Value> values,
+                   const Device &device, std::string_view what);
+
+/// False where each element provably has an address of its own: each stride
+/// must step over all that the smaller ones reach.
+bool mayOverlapItself(const Layout &layout);
+
+/// Whether two layouts of the same sizes put each element at the same offset.
+bool placesAlike(const Layout &lhs, const Layout &rhs);
+
+} // namespace fuser
+
+#endif // FUSER_RUNTIME_SIGNATURE_H

@@ -1,0 +1,243 @@
+//===- Plan.cpp - Plan a phase of a program, at known sizes ---------------===//
+//
+// 1. Validate the values that enter the phase, and bind its symbols.
+// 2. Turn each step into numbers: bytes to allocate, or a variant with its grid
+//    and packed parameters. Only addresses and scalars are left for the call.
+//
+// So any error about a phase's sizes comes before its first launch.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Plan.h"
+
+#include "fuser/Runtime/Stats.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace fuser {
+
+class Planner {
+public:
+  Planner(const Executable &executable, Plan &plan)
+      : executable(executable), program(executable.program),
+        environment(executable.environment), plan(plan) {}
+
+  Status run(std::span<const Value> entering) {
+    if (plan.phase == 0)
+      FUSER_CHECK(acceptArguments(entering));
+    FUSER_CHECK(bindPhase(program, plan.phase, entering, plan.bindings));
+    if (plan.phase != 0)
+      FUSER_CHECK(locate(program.phases[plan.phase - 1].steps.back().writes,
+                         plan.entering));
+    for (const Step &step : program.phases[plan.phase].steps)
+      FUSER_CHECK(std::visit(
+          [&](const auto &action) { return add(action, step); }, step.action));
+    if (plan.phase + 1 == program.phases.size())
+      return locate(program.results, plan.results);
+    return {};
+  }
+
+private:
+  static constexpr int64_t alignment = Allocator::alignment;
+
+  Status acceptArguments(std::span<const Value> arguments) {
+    FUSER_CHECK(checkValues(program.arguments, arguments, *environment.device,
+                            "arguments for @" + program.name));
+    plan.misalignments.resize(arguments.size());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const auto *tensor = arguments[i].getIf<Tensor>();
+      if (!tensor)
+        continue;
+      plan.misalignments[i] =
+          reinterpret_cast<intptr_t>(tensor->data()) & (alignment - 1);
+      auto [begin, end] = tensor->layout().footprint();
+      if (program.arguments[i].donated)
+        plan.donatedBytes += end - begin;
+    }
+    return {};
+  }
+
+  Result<std::shared_ptr<const Layout>> layoutOf(SlotId id) {
+    std::shared_ptr<const Layout> &known = layouts[id];
+    if (!known) {
+      Layout layout = evaluateLayout(program.slots[id], plan.bindings);
+      FUSER_CHECK(layout.verify());
+      known = std::make_shared<const Layout>(std::move(layout));
+    }
+    return known;
+  }
+
+  Result<AlignedPlace> locate(SlotId id) {
+    const Slot &slot = program.slots[id];
+    if (!slot.isBuffer)
+      return AlignedPlace{{id, slot.bits ? size(*slot.bits) : 0}, 0};
+
+    auto layout = layoutOf(id), rootLayout = layoutOf(slot.root);
+    FUSER_CHECK(layout);
+    FUSER_CHECK(rootLayout);
+    Layout::Footprint outer = (*rootLayout)->footprint();
+    int64_t offset = 0;
+    if (slot.offset && (*layout)->elements() != 0) {
+      Layout::Footprint inner = (*layout)->footprint();
+      auto width = static_cast<int64_t>(sizeOf(slot.dtype));
+      offset = size(*slot.offset);
+      if (offset < (outer.begin - inner.begin) / width ||
+          offset > (outer.end - inner.end) / width)
+        return makeError(ErrorKind::InvalidProgram, "a view of sizes ",
+                         toString((*layout)->sizes), " at offset ", offset,
+                         " reaches outside its buffer of sizes ",
+                         toString((*rootLayout)->sizes));
+      offset *= width;
+    }
+    // What the program allocates starts, at its lowest address, on a boundary.
+    int64_t first = slot.root < plan.misalignments.size()
+                        ? plan.misalignments[slot.root]
+                        : -outer.begin;
+    return AlignedPlace{{slot.root, offset, std::move(*layout)},
+                        (first + offset) & (alignment - 1)};
+  }
+
+  Status locate(const std::vector<SlotId> &slots, std::vector<Place> &places) {
+    for (SlotId slot : slots) {
+      Result<AlignedPlace> found = locate(slot);
+      FUSER_CHECK(found);
+      places.push_back(std::move(found->place));
+    }
+    return {};
+  }
+
+  /// The reads and then the writes, or none if nothing would be written.
+  Result<std::vector<AlignedPlace>> locateOperands(const Step &step) {
+    std::vector<AlignedPlace> operands;
+    for (const std::vector<SlotId> *slots : {&step.reads, &step.writes}) {
+      for (SlotId slot : *slots) {
+        Result<AlignedPlace> found = locate(slot);
+        FUSER_CHECK(found);
+        operands.push_back(std::move(*found));
+      }
+    }
+    if (std::ranges::all_of(std::span(operands).subspan(step.reads.size()),
+                            [](const AlignedPlace &written) {
+                              return written.place.layout->elements() == 0;
+                            }))
+      operands.clear();
+    return operands;
+  }
+
+  /// Returns a variant whose guards hold, and leaves its sizes in `sizes`.
+  Result<const LoadedVariant *>
+  selectVariant(size_t segment, const Dims &symbols, Dims &sizes) {
+    auto fits = [&](const std::shared_ptr<const LoadedVariant> &loaded) {
+      const Variant &variant = loaded->variant;
+      sizes.clear();
+      return variant.sizes.evaluate(symbols, sizes) &&
+             std::ranges::all_of(variant.guards, [&](const SizeRange &guard) {
+               return guard.holds(sizes);
+             });
+    };
+    auto &[mutex, known] = executable.variants[segment];
+    std::scoped_lock lock(mutex);
+    if (auto found = std::ranges::find_if(known, fits); found != known.end())
+      return found->get();
+
+    auto fresh = environment.findVariant(segment, symbols);
+    FUSER_CHECK(fresh);
+    sizes.clear();
+    FUSER_CHECK((*fresh)->variant.sizes.evaluate(symbols, sizes));
+    if (!fits(*fresh))
+      return makeError(ErrorKind::Internal, "the variant of @",
+                       program.segments[segment], " made for ",
+                       toString(symbols), " is not valid there");
+    return known.emplace_back(std::move(*fresh)).get();
+  }
+
+  Status add(const Step::Alloc &, const Step &step) {
+    auto layout = layoutOf(step.writes[0]);
+    FUSER_CHECK(layout);
+    plan.steps.emplace_back(
+        PlannedAlloc{step.writes[0], (*layout)->footprint()});
+    return {};
+  }
+
+  Status add(const Step::Dealloc &, const Step &step) {
+    plan.steps.emplace_back(PlannedDealloc{step.writes[0]});
+    return {};
+  }
+
+  Status add(const Step::Launch &launch, const Step &step) {
+    auto operands = locateOperands(step);
+    FUSER_CHECK(operands);
+    if (operands->empty())
+      return {};
+    Dims symbols, sizes;
+    for (SizeId symbol : launch.symbols)
+      symbols.push_back(size(symbol));
+    for (const AlignedPlace &operand : *operands)
+      symbols.push_back(operand.misalignment);
+
+    auto variant = selectVariant(launch.segment, symbols, sizes);
+    FUSER_CHECK(variant);
+    Result<PlannedLaunch> planned =
+        planLaunch(**variant, sizes, *operands, step, *environment.device);
+    FUSER_CHECK(planned);
+    if (planned->blocks != 0)
+      plan.steps.emplace_back(std::move(*planned));
+    return {};
+  }
+
+  Status add(const Step::Matmul &matmul, const Step &step) {
+    auto operands = locateOperands(step);
+    FUSER_CHECK(operands);
+    if (operands->empty())
+      return {};
+    Result<PlannedMatmul> planned =
+        planMatmul(*operands, matmul.allowTF32 || environment.allowTF32,
+                   *environment.device);
+    FUSER_CHECK(planned);
+    plan.steps.emplace_back(std::move(*planned));
+    return {};
+  }
+
+  Status add(const Step::Call &call, const Step &step) {
+    PlannedCall planned{&step, &environment.externals.at(call.callee)};
+    FUSER_CHECK(locate(step.reads, planned.arguments));
+    if (!call.bindsSymbols)
+      FUSER_CHECK(locate(step.writes, planned.results));
+    plan.steps.emplace_back(std::move(planned));
+    return {};
+  }
+
+  Status add(const Step::Item &, const Step &step) {
+    Result<AlignedPlace> source = locate(step.reads[0]);
+    FUSER_CHECK(source);
+    plan.steps.emplace_back(PlannedItem{source->place, step.writes[0]});
+    return {};
+  }
+
+  int64_t size(SizeId id) const { return plan.bindings.sizes[id]; }
+
+  const Executable &executable;
+  const Program &program;
+  const Environment &environment;
+  Plan &plan;
+  std::unordered_map<SlotId, std::shared_ptr<const Layout>> layouts;
+};
+
+Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,
+                                             const Plan *previous,
+                                             std::span<const Value> entering) {
+  static std::atomic<uint64_t> lastId;
+  auto plan = std::make_shared<Plan>();
+  plan->id = ++lastId;
+  if (previous) {
+    plan->phase = previous->phase + 1;
+    plan->bindings = previous->bindings;
+    plan->misalignments = previous->misalignments;
+  }
+  FUSER_CHECK(Planner(executable, *plan).run(entering));
+  count(&Stats::plansMade);
+  return plan;
+}
+
+} // namespace fuser
