@@ -8,6 +8,7 @@
 #include "fuser/Runtime/Matmul.h"
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -30,7 +31,8 @@ struct MemoryRange {
 struct Launch {
   uint32_t blocks = 1;
   uint32_t threads = 1;
-  /// The parameters in order, each at its natural alignment.
+  /// The parameters in order, each at its natural alignment, with no padding
+  /// after the last.
   std::span<const std::byte> parameters;
   /// Filled in only for a device that `checksAccesses`.
   std::span<const MemoryRange> accessible;
@@ -63,6 +65,14 @@ public:
                               Stream stream) = 0;
   virtual Status copyToHost(void *target, const void *source, size_t bytes,
                             Stream stream) = 0;
+  /// Queues a copy between ranges of device memory that do not overlap.
+  virtual Status copyOnDevice(void *target, const void *source, size_t bytes,
+                              Stream stream) = 0;
+
+  /// Calls `work`, waits for what it queued on the stream, and returns the
+  /// seconds that this took on the device.
+  virtual Result<double> time(const std::function<Status()> &work,
+                              Stream stream) = 0;
 
   /// Waits for the stream, then reports any failed index check.
   Status synchronize(Stream stream = {});

@@ -32,6 +32,9 @@ struct MatmulProblem {
   std::optional<size_t> biasAlignment;
   /// Whether f32 operands may be rounded to TF32.
   bool allowTF32 = false;
+
+  /// Fails for a type, a size or a stride that devices do not take.
+  Status verify() const;
 };
 
 struct MatmulOperands {

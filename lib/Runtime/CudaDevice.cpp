@@ -1,0 +1,300 @@
+//===- CudaDevice.cpp - A GPU, through the driver API ---------------------===//
+
+#include "CudaDriver.h"
+#include "CudaMatmul.h"
+#include "fuser/Runtime/Device.h"
+
+#include <array>
+#include <bit>
+#include <map>
+
+namespace fuser {
+namespace {
+
+using cuda::check;
+using cuda::ContextScope;
+using cuda::driver;
+using cuda::toCuda;
+
+constexpr int oldestCapability = 80;
+
+/// Fuser's own pool, which unlike the default one keeps freed memory across
+/// synchronizations.
+class PoolAllocator final : public Allocator {
+public:
+  explicit PoolAllocator(CUcontext context) : context(context) {}
+
+  Status create(int ordinal) {
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, ordinal};
+    FUSER_CHECK(check(driver().cuMemPoolCreate(&pool, &properties),
+                      "create a memory pool"));
+    cuuint64_t keep = UINT64_MAX;
+    return check(driver().cuMemPoolSetAttribute(
+                     pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep),
+                 "configure the memory pool");
+  }
+
+  Result<void *> allocate(size_t bytes, Stream stream) override {
+    ContextScope scope(context);
+    CUdeviceptr block = 0;
+    if (CUresult failure = driver().cuMemAllocFromPoolAsync(&block, bytes, pool,
+                                                            toCuda(stream)))
+      return check(failure, "allocate " + std::to_string(bytes) + " bytes")
+          .error();
+    return std::bit_cast<void *>(block);
+  }
+
+  // This fails only in a context that is lost, which the next call reports.
+  void deallocate(void *block, size_t, Stream stream) override {
+    ContextScope scope(context);
+    driver().cuMemFreeAsync(toCuda(block), toCuda(stream));
+  }
+
+private:
+  CUcontext context;
+  CUmemoryPool pool = nullptr;
+};
+
+class CudaKernel final : public Kernel {
+public:
+  explicit CudaKernel(CUcontext context) : context(context) {}
+  ~CudaKernel() override {
+    if (!module)
+      return;
+    ContextScope scope(context);
+    // Its last launch may still be queued.
+    driver().cuCtxSynchronize();
+    driver().cuModuleUnload(module);
+  }
+
+  Status load(const KernelImage &image) {
+    ContextScope scope(context);
+    std::array<char, 4096> log{};
+    std::array options{CU_JIT_ERROR_LOG_BUFFER,
+                       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void *, 2> values{log.data(),
+                                 std::bit_cast<void *>(log.size() - 1)};
+    std::string kernel = "kernel '" + image.entry + "'";
+    Status loaded = check(
+        driver().cuModuleLoadDataEx(&module, image.code.c_str(), options.size(),
+                                    options.data(), values.data()),
+        "load " + kernel);
+    if (!loaded)
+      return makeError(loaded.error().kind, loaded.error().message,
+                       log[0] ? "\n" : "", log.data());
+    launching = "launch " + kernel;
+    return check(
+        driver().cuModuleGetFunction(&function, module, image.entry.c_str()),
+        "find " + kernel);
+  }
+
+  Status launch(const Launch &launch) const override {
+    ContextScope scope(context);
+    size_t bytes = launch.parameters.size();
+    std::array<void *, 5> packed{
+        CU_LAUNCH_PARAM_BUFFER_POINTER,
+        const_cast<std::byte *>(launch.parameters.data()),
+        CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+    return check(driver().cuLaunchKernel(
+                     function, launch.blocks, 1, 1, launch.threads, 1, 1,
+                     /*sharedMemBytes=*/0, toCuda(launch.stream),
+                     /*kernelParams=*/nullptr, bytes ? packed.data() : nullptr),
+                 launching);
+  }
+
+private:
+  CUcontext context;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  /// Spelled once, since launches must not allocate.
+  std::string launching;
+};
+
+class Event {
+public:
+  Event() = default;
+  Event(const Event &) = delete;
+  Event &operator=(const Event &) = delete;
+  ~Event() {
+    if (event)
+      driver().cuEventDestroy(event);
+  }
+
+  Status create() {
+    return check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT),
+                 "create an event");
+  }
+
+  Status record(Stream stream) {
+    return check(driver().cuEventRecord(event, toCuda(stream)),
+                 "record an event");
+  }
+
+  Result<double> secondsSince(const Event &start) const {
+    FUSER_CHECK(
+        check(driver().cuEventSynchronize(event), "finish the timed work"));
+    float milliseconds = 0;
+    FUSER_CHECK(
+        check(driver().cuEventElapsedTime(&milliseconds, start.event, event),
+              "read a timer"));
+    return milliseconds / 1000.0;
+  }
+
+private:
+  CUevent event = nullptr;
+};
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice(DeviceInfo description, CUcontext context)
+      : description(std::move(description)), context(context), pool(context),
+        matmuls(context) {}
+
+  Status start(int ordinal) {
+    ContextScope scope(context);
+    FUSER_CHECK(pool.create(ordinal));
+    // With unified addressing, kernels reach this by the same address.
+    void *word = nullptr;
+    FUSER_CHECK(check(driver().cuMemHostAlloc(&word, sizeof(uint32_t),
+                                              CU_MEMHOSTALLOC_DEVICEMAP),
+                      "map the status word"));
+    status = new (word) uint32_t(0);
+    return {};
+  }
+
+  const DeviceInfo &info() const override { return description; }
+  Allocator &allocator() override { return pool; }
+  uint32_t *statusWord() override { return status; }
+
+  Result<std::unique_ptr<Kernel>> load(const KernelImage &image) override {
+    auto kernel = std::make_unique<CudaKernel>(context);
+    FUSER_CHECK(kernel->load(image));
+    return kernel;
+  }
+
+  Result<std::unique_ptr<MatmulPlan>>
+  planMatmul(const MatmulProblem &problem) override {
+    return matmuls.plan(problem);
+  }
+
+  Status copyToDevice(void *target, const void *source, size_t bytes,
+                      Stream stream) override {
+    ContextScope scope(context);
+    FUSER_CHECK(check(driver().cuMemcpyHtoDAsync(toCuda(target), source, bytes,
+                                                 toCuda(stream)),
+                      "copy to the GPU"));
+    // The driver reads pinned memory only when the copy runs.
+    return wait(stream);
+  }
+
+  Status copyToHost(void *target, const void *source, size_t bytes,
+                    Stream stream) override {
+    ContextScope scope(context);
+    FUSER_CHECK(check(driver().cuMemcpyDtoHAsync(target, toCuda(source), bytes,
+                                                 toCuda(stream)),
+                      "copy from the GPU"));
+    return wait(stream);
+  }
+
+  Status copyOnDevice(void *target, const void *source, size_t bytes,
+                      Stream stream) override {
+    ContextScope scope(context);
+    return check(driver().cuMemcpyDtoDAsync(toCuda(target), toCuda(source),
+                                            bytes, toCuda(stream)),
+                 "copy on the GPU");
+  }
+
+  Result<double> time(const std::function<Status()> &work,
+                      Stream stream) override {
+    ContextScope scope(context);
+    Event start, end;
+    FUSER_CHECK(start.create());
+    FUSER_CHECK(end.create());
+    FUSER_CHECK(start.record(stream));
+    FUSER_CHECK(work());
+    FUSER_CHECK(end.record(stream));
+    return end.secondsSince(start);
+  }
+
+protected:
+  Status wait(Stream stream) override {
+    ContextScope scope(context);
+    return check(driver().cuStreamSynchronize(toCuda(stream)),
+                 "finish the stream's work");
+  }
+
+private:
+  DeviceInfo description;
+  CUcontext context;
+  PoolAllocator pool;
+  cuda::MatmulPlanner matmuls;
+  uint32_t *status = nullptr;
+};
+
+Result<CUdevice> findGpu(int ordinal) {
+  if (!driver().status())
+    return makeError(ErrorKind::Device,
+                     "a GPU needs NVIDIA's driver for CUDA 12.8 or later: ",
+                     driver().status().error().message);
+  FUSER_CHECK(check(driver().cuInit(0), "start the CUDA driver"));
+  int count = 0;
+  FUSER_CHECK(check(driver().cuDeviceGetCount(&count), "count the GPUs"));
+  if (ordinal < 0 || ordinal >= count)
+    return makeError(ErrorKind::Device, "there is no cuda:", ordinal,
+                     " among the ", count, " visible GPUs");
+  CUdevice gpu = 0;
+  FUSER_CHECK(check(driver().cuDeviceGet(&gpu, ordinal), "find the GPU"));
+  return gpu;
+}
+
+Result<DeviceInfo> describe(CUdevice gpu, int ordinal) {
+  std::array<char, 256> model{};
+  FUSER_CHECK(check(driver().cuDeviceGetName(model.data(), model.size(), gpu),
+                    "query the GPU"));
+  DeviceInfo info{"cuda:" + std::to_string(ordinal), model.data()};
+  int major = 0, minor = 0;
+  for (auto [value, attribute] :
+       {std::pair(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+        std::pair(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        std::pair(&info.multiprocessors,
+                  CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)})
+    FUSER_CHECK(check(driver().cuDeviceGetAttribute(value, attribute, gpu),
+                      "query the GPU"));
+  info.computeCapability = major * 10 + minor;
+  if (info.computeCapability < oldestCapability)
+    return makeError(ErrorKind::Device, "expected a GPU of sm_",
+                     oldestCapability, " or later, but ", info.name, " (",
+                     info.model, ") is sm_", info.computeCapability);
+  return info;
+}
+
+Result<Device *> open(int ordinal) {
+  Result<CUdevice> gpu = findGpu(ordinal);
+  FUSER_CHECK(gpu);
+  Result<DeviceInfo> info = describe(*gpu, ordinal);
+  FUSER_CHECK(info);
+  CUcontext context = nullptr;
+  FUSER_CHECK(check(driver().cuDevicePrimaryCtxRetain(&context, *gpu),
+                    "open " + info->name));
+  auto device = std::make_unique<CudaDevice>(std::move(*info), context);
+  FUSER_CHECK(device->start(ordinal));
+  return device.release();
+}
+
+} // namespace
+
+Result<Device *> cudaDevice(int ordinal) {
+  static std::mutex mutex;
+  static auto *opened = new std::map<int, Device *>;
+  std::scoped_lock lock(mutex);
+  if (auto known = opened->find(ordinal); known != opened->end())
+    return known->second;
+  Result<Device *> device = open(ordinal);
+  if (device)
+    opened->emplace(ordinal, *device);
+  return device;
+}
+
+} // namespace fuser
