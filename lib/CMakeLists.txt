@@ -1,13 +1,15 @@
 add_subdirectory(Runtime)
+add_subdirectory(Target)
 add_subdirectory(Jit)
 
 # One shared library holds the compiler, and exports only namespace fuser.
 get_property(parts GLOBAL PROPERTY FUSER_LIBRARIES)
 add_library(Fuser SHARED ${PROJECT_BINARY_DIR}/Empty.cpp)
 target_link_libraries(Fuser PUBLIC FuserRuntime PRIVATE ${parts})
-list(JOIN parts "," parts)
+foreach(part IN LISTS parts)
+  target_sources(Fuser PRIVATE $<TARGET_OBJECTS:${part}>)
+endforeach()
 set_target_properties(Fuser PROPERTIES
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${parts}"
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(Fuser PRIVATE LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)

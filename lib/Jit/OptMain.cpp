@@ -2,6 +2,8 @@
 
 #include "fuser/Jit/OptMain.h"
 
+#include "fuser/Target/PTX/Passes.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -9,6 +11,8 @@
 int fuser::optMain(int argc, char **argv) {
   mlir::DialectRegistry registry;
   registry.insert<mlir::func::FuncDialect>();
+  registerTargetDialects(registry);
+  registerTargetPasses();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   return mlir::asMainReturnCode(

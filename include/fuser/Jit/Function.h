@@ -8,14 +8,12 @@
 #ifndef FUSER_JIT_FUNCTION_H
 #define FUSER_JIT_FUNCTION_H
 
+#include "fuser/Jit/Devices.h"
 #include "fuser/Runtime/Value.h"
 
 #include <filesystem>
 
 namespace fuser {
-
-/// The first GPU, or the emulator where there is none.
-Device &defaultDevice();
 
 /// Receives the name of a pass, and the IR that it left.
 using StageObserver =

@@ -1,4 +1,5 @@
 add_fuser_library(FuserTargetPTX
+  Backend.cpp
   CompileGpuModule.cpp
   EmitPtx.cpp
   KernelImage.cpp

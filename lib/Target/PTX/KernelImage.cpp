@@ -10,6 +10,7 @@
 
 #include "Libdevice.h"
 #include "fuser/Support/DiagnosticCapture.h"
+#include "fuser/Target/PTX/Backend.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -17,27 +18,14 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace fuser {
 namespace {
 
-struct Architecture {
-  int computeCapability;
-  const char *chip, *ptxVersion;
-};
-
 /// PTX runs on later GPUs too, so each takes the last entry not above it.
-constexpr std::array<Architecture, 6> architectures{{
-    {80, "sm_80", "+ptx80"},
-    {86, "sm_86", "+ptx80"},
-    {89, "sm_89", "+ptx80"},
-    {90, "sm_90", "+ptx80"},
-    {100, "sm_100", "+ptx86"},
-    {120, "sm_120", "+ptx87"},
-}};
+constexpr std::array knownCapabilities{80, 86, 89, 90, 100, 120};
 
 /// Kernels come unrolled and vectorized, and ptxas optimizes them again, so
 /// most of O2 would only cost time. The first step works on libdevice's
@@ -47,17 +35,15 @@ constexpr llvm::StringLiteral pipeline =
     "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce)";
 
-Result<Architecture> selectArchitecture(int computeCapability) {
-  auto later = llvm::partition_point(architectures, [&](Architecture known) {
-    return known.computeCapability <= computeCapability;
-  });
-  if (later == architectures.begin())
-    return makeError(ErrorKind::Device, "expected ", later->chip,
-                     " or later, got sm_", computeCapability);
+Result<int> selectCapability(int actual) {
+  const auto *later = llvm::upper_bound(knownCapabilities, actual);
+  if (later == knownCapabilities.begin())
+    return makeError(ErrorKind::Device, "expected sm_", *later,
+                     " or later, got sm_", actual);
   return *std::prev(later);
 }
 
-std::unique_ptr<llvm::TargetMachine> createMachine(Architecture architecture) {
+std::unique_ptr<llvm::TargetMachine> createMachine(int capability) {
   llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *target = [&] {
     LLVMInitializeNVPTXTargetInfo();
@@ -71,7 +57,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(Architecture architecture) {
   // Every add and multiply then says `.rn`, which also stops ptxas from fusing.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, architecture.chip, architecture.ptxVersion, options, {}));
+      triple, "sm_" + std::to_string(capability), "+ptx87", options, {}));
 }
 
 bool isKernel(const llvm::Function &function) {
@@ -93,23 +79,6 @@ void internalize(llvm::Module &module) {
     if (function && !function->hasFnAttribute(llvm::Attribute::NoInline))
       function->addFnAttr(llvm::Attribute::AlwaysInline);
   }
-}
-
-void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::PassBuilder builder(&machine);
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraphs;
-  llvm::ModuleAnalysisManager modules;
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(callGraphs);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
 }
 
 std::string serialize(llvm::Module &module, llvm::TargetMachine &machine,
@@ -140,16 +109,16 @@ std::string toIdentifier(std::string_view symbol) {
 
 Result<KernelImage> emitGpuModule(mlir::Operation *gpuModule,
                                   const DeviceInfo &device) {
-  Result<Architecture> architecture =
-      selectArchitecture(device.computeCapability);
-  FUSER_CHECK(architecture);
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(*architecture);
+  Result<int> capability = selectCapability(device.computeCapability);
+  FUSER_CHECK(capability);
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(*capability);
 
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
+  auto context = std::make_unique<llvm::LLVMContext>();
+  context->setDiscardValueNames(true);
   DiagnosticCapture diagnostics(gpuModule->getContext());
-  std::unique_ptr<llvm::Module> module =
-      mlir::translateModuleToLLVMIR(gpuModule, context);
+  // The context owns its modules.
+  llvm::Module *module =
+      mlir::translateModuleToLLVMIR(gpuModule, *context).release();
   if (!module)
     return diagnostics.toError(ErrorKind::InvalidProgram);
   if (auto kernels = llvm::count_if(*module, isKernel); kernels != 1)
@@ -158,11 +127,14 @@ Result<KernelImage> emitGpuModule(mlir::Operation *gpuModule,
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
 
-  FUSER_CHECK(linkLibdevice(*module, architecture->computeCapability));
+  FUSER_CHECK(linkLibdevice(*module, *capability));
   internalize(*module);
-  optimize(*module, *machine);
-  return KernelImage{llvm::find_if(*module, isKernel)->getName().str(),
-                     serialize(*module, *machine, device.format)};
+  KernelImage image{llvm::find_if(*module, isKernel)->getName().str(), {}};
+  FUSER_CHECK(runBackend(std::move(context), [&] {
+    runPasses(*module, pipeline, machine.get());
+    image.code = serialize(*module, *machine, device.format);
+  }));
+  return image;
 }
 
 Result<KernelImage> emitKernelImage(mlir::ModuleOp lowered,

@@ -1,0 +1,22 @@
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+
+add_fuser_library(FuserTargetEmulator
+  Emulator.cpp
+  Grid.cpp
+  Heap.cpp
+  HostKernel.cpp
+  HostMatmul.cpp
+  Retarget.cpp
+  Twins.cpp
+
+  LINK
+  Boost::context
+  FuserRuntime
+  FuserTargetPTX
+)
+
+# These run for every element, so even a debug build optimizes them.
+set_source_files_properties(Grid.cpp HostMatmul.cpp Twins.cpp PROPERTIES
+  COMPILE_OPTIONS -O2
+  SKIP_PRECOMPILE_HEADERS ON)
