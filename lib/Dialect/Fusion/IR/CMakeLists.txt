@@ -1,0 +1,22 @@
+add_fuser_library(FuserFusionDialect
+  AxisOps.cpp
+  BoundaryOps.cpp
+  ElementOps.cpp
+  Folders.cpp
+  FusionAttrs.cpp
+  FusionDialect.cpp
+  FusionOps.cpp
+  FusionTypes.cpp
+  ShapeOps.cpp
+  Signature.cpp
+  Size.cpp
+  SizeFacts.cpp
+  Syntax.cpp
+  Verification.cpp
+
+  LINK
+  FuserRuntime
+  MLIRFuncDialect
+  MLIRInferTypeOpInterface
+  MLIRSideEffectInterfaces
+)
