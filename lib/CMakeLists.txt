@@ -1,4 +1,5 @@
 add_subdirectory(Runtime)
+add_subdirectory(Dialect/Fusion/IR)
 add_subdirectory(Target)
 add_subdirectory(Jit)
 

@@ -1,1 +1,2 @@
+add_subdirectory(Dialect/Fusion/IR)
 add_subdirectory(Target/PTX)

@@ -3,6 +3,7 @@ add_fuser_library(FuserJit
   OptMain.cpp
 
   LINK
+  FuserFusionDialect
   FuserRuntime
   FuserTargetEmulator
   FuserTargetPTX

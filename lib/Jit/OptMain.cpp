@@ -2,6 +2,7 @@
 
 #include "fuser/Jit/OptMain.h"
 
+#include "fuser/Dialect/Fusion/IR/FusionDialect.h"
 #include "fuser/Target/PTX/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -10,7 +11,7 @@
 
 int fuser::optMain(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  registry.insert<mlir::func::FuncDialect>();
+  registry.insert<fusion::FusionDialect, mlir::func::FuncDialect>();
   registerTargetDialects(registry);
   registerTargetPasses();
   mlir::registerCanonicalizerPass();

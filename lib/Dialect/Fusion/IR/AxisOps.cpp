@@ -18,10 +18,10 @@ LogicalResult ReduceOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc,
       kept.push_back(size);
   bool findsIndex =
       op.getKind() == ReduceKind::ArgMax || op.getKind() == ReduceKind::ArgMin;
-  return inferTensor(
-      loc, kept,
-      findsIndex ? IntegerType::get(context, 64) : input.getElementType(),
-      types);
+  return inferTensor(loc, kept,
+                     findsIndex ? IntegerType::get(context, 64)
+                                : input.getElementType(),
+                     types);
 }
 
 LogicalResult ReduceOp::verify() {
@@ -29,8 +29,9 @@ LogicalResult ReduceOp::verify() {
   auto require = [&](bool satisfied, StringRef wanted) -> LogicalResult {
     if (satisfied)
       return success();
-    return emitOpError("expected ") << wanted << " for " << stringifyEnum(getKind())
-                                    << ", got " << element;
+    return emitOpError("expected ")
+           << wanted << " for " << stringifyEnum(getKind()) << ", got "
+           << element;
   };
   switch (getKind()) {
   case ReduceKind::Sum:
@@ -91,8 +92,8 @@ std::string describeCheck(Operation *op) {
   if (auto name = op->getLoc()->findInstanceOf<NameLoc>())
     os << " '" << name.getName().getValue() << "'";
   if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
-    os << " at " << file.getFilename().getValue() << ':' << file.getLine() << ':'
-       << file.getColumn();
+    os << " at " << file.getFilename().getValue() << ':' << file.getLine()
+       << ':' << file.getColumn();
   return text;
 }
 

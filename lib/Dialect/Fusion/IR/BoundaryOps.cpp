@@ -15,7 +15,8 @@ LogicalResult MatmulOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
   Type element = lhs.getElementType();
   for (Value operand : op.getOperands())
     if (Type other = getTensorType(operand).getElementType(); other != element)
-      return emitOptionalError(loc, "expected operands of one element type, got ",
+      return emitOptionalError(loc,
+                               "expected operands of one element type, got ",
                                element, " and ", other);
   if (sizeOf(lhs.getDType()) < 2)
     return emitOptionalError(loc, "expected f16, bf16, f32 or f64, got ",
@@ -55,7 +56,8 @@ LogicalResult CallOp::verify() {
   return success();
 }
 
-LogicalResult ItemOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+LogicalResult ItemOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
+                                       Adaptor op,
                                        SmallVectorImpl<Type> &types) {
   TensorType input = getTensorType(op.getInput());
   if (input.getRank() != 0)

@@ -46,6 +46,10 @@ void FusionDialect::registerAttributes() {
       >();
 }
 
+Size Size::getNormal(MLIRContext *context, ArrayRef<Term> terms) {
+  return Base::get(context, terms);
+}
+
 LogicalResult SymbolAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t min, int64_t max, int64_t divisor) {
   if (min > max)

@@ -104,8 +104,9 @@ LogicalResult verifyUpdate(ErrorEmitter emitError, func::FuncOp func,
 
 } // namespace
 
-LogicalResult FusionDialect::verifyOperationAttribute(Operation *op,
-                                                      NamedAttribute attribute) {
+LogicalResult
+FusionDialect::verifyOperationAttribute(Operation *op,
+                                        NamedAttribute attribute) {
   static const Form forms[] = {
       order,
       {symbolsName, isSymbolTable, "a dictionary of #fusion.symbol"},
@@ -125,9 +126,8 @@ LogicalResult FusionDialect::verifyOperationAttribute(Operation *op,
                                                : Type());
 }
 
-LogicalResult FusionDialect::verifyRegionArgAttribute(Operation *op, unsigned,
-                                                      unsigned argument,
-                                                      NamedAttribute attribute) {
+LogicalResult FusionDialect::verifyRegionArgAttribute(
+    Operation *op, unsigned, unsigned argument, NamedAttribute attribute) {
   static const Form forms[] = {
       order,
       strides,
@@ -153,10 +153,8 @@ LogicalResult FusionDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   return verifyLayout(emitError, attribute, type);
 }
 
-LogicalResult
-FusionDialect::verifyRegionResultAttribute(Operation *op, unsigned,
-                                           unsigned result,
-                                           NamedAttribute attribute) {
+LogicalResult FusionDialect::verifyRegionResultAttribute(
+    Operation *op, unsigned, unsigned result, NamedAttribute attribute) {
   static const Form forms[] = {
       order, strides, {updatesName, isCount, "the number of an argument"}};
   auto emitError = [&] {

@@ -33,7 +33,8 @@ static void printTensorTypes(OpAsmPrinter &printer, Operation *,
 
 /// `, <[n], f32>`, or nothing.
 static ParseResult parseOptionalTensorType(OpAsmParser &parser, Type &type) {
-  return parser.parseOptionalComma() ? success() : parseTensorType(parser, type);
+  return parser.parseOptionalComma() ? success()
+                                     : parseTensorType(parser, type);
 }
 
 static void printOptionalTensorType(OpAsmPrinter &printer, Operation *op,
@@ -101,8 +102,8 @@ static ParseResult parseUpdatesType(OpAsmParser &parser, Type input,
                                     Type indices, IntegerAttr dim,
                                     Type &updates) {
   updates = inferGatheredType(parser.getEncodedSourceLoc(parser.getNameLoc()),
-                              cast<TensorType>(input), cast<TensorType>(indices),
-                              dim.getInt());
+                              cast<TensorType>(input),
+                              cast<TensorType>(indices), dim.getInt());
   return success(updates != nullptr);
 }
 

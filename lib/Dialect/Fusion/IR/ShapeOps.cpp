@@ -90,11 +90,15 @@ LogicalResult TransposeOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
                                             Adaptor op,
                                             SmallVectorImpl<Type> &types) {
   TensorType input = getTensorType(op.getInput());
-  auto emit = [&] { return loc ? mlir::emitError(*loc) : InFlightDiagnostic(); };
+  auto emit = [&] {
+    return loc ? mlir::emitError(*loc) : InFlightDiagnostic();
+  };
   if (failed(verifyOrder(emit, op.getPermutation(), input.getRank())))
     return failure();
-  types.push_back(input.with(llvm::map_to_vector(
-      op.getPermutation(), [&](int64_t dim) { return input.getShape()[dim]; })));
+  types.push_back(
+      input.with(llvm::map_to_vector(op.getPermutation(), [&](int64_t dim) {
+        return input.getShape()[dim];
+      })));
   return success();
 }
 
@@ -133,7 +137,8 @@ void SliceOp::getConstraints(SmallVectorImpl<SizeConstraint> &constraints) {
     std::string meaning =
         "the slice to lie inside dimension " + std::to_string(dim);
     constraints.push_back({zero, SizeConstraint::LessEqual, low, meaning});
-    constraints.push_back({high + 1, SizeConstraint::LessEqual, whole, meaning});
+    constraints.push_back(
+        {high + 1, SizeConstraint::LessEqual, whole, meaning});
   }
 }
 
@@ -148,7 +153,8 @@ OperandIndex SliceOp::getOperandIndex(unsigned, ArrayRef<Size> index) {
 // PadOp
 //===----------------------------------------------------------------------===//
 
-LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
+                                      Adaptor op,
                                       SmallVectorImpl<Type> &types) {
   TensorType input = getTensorType(op.getInput());
   if (failed(verifyCount(loc, "low counts", op.getLow().size(), input)) ||

@@ -36,7 +36,8 @@ Sizes getResultStrides(func::FuncOp func, unsigned result) {
 }
 
 std::optional<unsigned> getUpdatedArgument(func::FuncOp func, unsigned result) {
-  if (auto argument = func.getResultAttrOfType<IntegerAttr>(result, updatesName))
+  if (auto argument =
+          func.getResultAttrOfType<IntegerAttr>(result, updatesName))
     return argument.getInt();
   return std::nullopt;
 }
@@ -124,7 +125,8 @@ LogicalResult verifyTypes(func::FuncOp func, StringRef role, TypeRange types) {
         !type.isSignlessInteger(64) && !type.isSignlessInteger(1))
       return func.emitOpError("expected ")
              << role << " " << position
-             << " to be a !fusion.tensor, an f64, an i64 or an i1, got " << type;
+             << " to be a !fusion.tensor, an f64, an i64 or an i1, got "
+             << type;
   return success();
 }
 

@@ -173,7 +173,7 @@ Size Size::get(MLIRContext *context, int64_t constant) {
 
 Size Size::get(Atom atom) {
   MLIRContext *context = atom.getContext();
-  return Base::get(context,
+  return getNormal(context,
                    ArrayRef<Term>(Term{1, ArrayAttr::get(context, atom)}));
 }
 
@@ -198,7 +198,7 @@ Size Size::get(MLIRContext *context, ArrayRef<Term> terms) {
   if (merged.size() > maxTerms || llvm::any_of(merged, overflows))
     return getOverflow(context);
   llvm::erase_if(merged, [](const Term &term) { return !term.coefficient; });
-  return Base::get(context, ArrayRef<Term>(merged));
+  return getNormal(context, ArrayRef<Term>(merged));
 }
 
 Size Size::getSymbol(MLIRContext *context, StringRef name) {
@@ -241,7 +241,8 @@ Size Size::replaceAtoms(function_ref<Size(Atom)> replace) const {
       terms.push_back(term);
     else
       llvm::append_range(
-          terms, (product(getContext(), factors) * term.coefficient).getTerms());
+          terms,
+          (product(getContext(), factors) * term.coefficient).getTerms());
   }
   return getTerms() == ArrayRef<Term>(terms) ? *this : get(getContext(), terms);
 }

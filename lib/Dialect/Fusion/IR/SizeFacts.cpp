@@ -65,7 +65,8 @@ SizeFacts::SizeFacts(Operation *op) {
   while (op && !isa<FunctionOpInterface>(op))
     op = op->getParentOp();
   if (op)
-    symbols = dyn_cast_or_null<DictionaryAttr>(op->getDiscardableAttr(symbolsName));
+    symbols =
+        dyn_cast_or_null<DictionaryAttr>(op->getDiscardableAttr(symbolsName));
 }
 
 SymbolAttr SizeFacts::lookup(StringAttr name) const {

@@ -161,8 +161,8 @@ void print(raw_ostream &os, Size size) {
     int64_t magnitude = std::abs(term.coefficient);
     if (magnitude != 1 || term.factors.empty())
       os << star << magnitude;
-    bool alone = magnitude == 1 && term.factors.size() == 1 &&
-                 (position || !negative);
+    bool alone =
+        magnitude == 1 && term.factors.size() == 1 && (position || !negative);
     for (Atom atom : term.atoms()) {
       os << star;
       if (alone)
@@ -205,7 +205,8 @@ ParseResult parseSize(AsmParser &parser, Size &size) {
   SMLoc loc = parser.getCurrentLocation();
   size = SizeParser(parser).parseSum(0);
   if (size && size.isOverflow())
-    return parser.emitError(loc, "size overflows 64 bits or has too many terms");
+    return parser.emitError(loc,
+                            "size overflows 64 bits or has too many terms");
   return success(size != nullptr);
 }
 

@@ -55,9 +55,8 @@ LogicalResult verifySizeConstraints(Operation *op) {
       return op->emitOpError("expected ")
              << constraint.meaning << ", but the sizes overflow";
     if (facts.holds(constraint) == false)
-      return op->emitOpError("expected ")
-             << constraint.meaning << ", but " << constraint.str()
-             << " is false";
+      return op->emitOpError("expected ") << constraint.meaning << ", but "
+                                          << constraint.str() << " is false";
   }
   return success();
 }
@@ -83,7 +82,8 @@ TensorType inferGatheredType(OptionalLoc loc, TensorType input,
   if (picksSlices || indices.getShape() == ArrayRef<Size>(shape))
     (void)inferTensor(loc, shape, input.getElementType(), types);
   else
-    (void)emitOptionalError(loc, "expected indices of rank 1, or with the shape ",
+    (void)emitOptionalError(loc,
+                            "expected indices of rank 1, or with the shape ",
                             toString(input.getShape()), " outside dimension ",
                             dim, ", got ", toString(indices.getShape()));
   return types.empty() ? TensorType() : cast<TensorType>(types.front());

@@ -49,6 +49,12 @@ def Fusion_Size : Fusion_Attr<"Size", "size"> {
 
     /// The bare expression, as in `2*s + 1`.
     std::string str() const;
+
+  private:
+    /// Takes terms that are in the normal form already.
+    static Size getNormal(::mlir::MLIRContext *context, ::llvm::ArrayRef<Term> terms);
+
+  public:
   }];
 }
 

@@ -25,7 +25,8 @@ class Fusion_Interface<string name> : OpInterface<name> {
 def Fusion_MathOpInterface : Fusion_Interface<"MathOp"> {
   let description = "A function of elements whose operands and result share one type.";
   let methods = [
-    InterfaceMethod<"Which function this is.", "MathFunction", "getFunction">,
+    InterfaceMethod<"Which function this is.",
+                    "::fuser::fusion::MathFunction", "getFunction">,
     InterfaceMethod<"Whether the result may be approximate.", "bool", "isApprox",
                     (ins), [{ return $_op->hasAttr("approx"); }]>,
   ];
@@ -35,7 +36,7 @@ def Fusion_IndexRuleInterface : Fusion_Interface<"IndexRuleOp"> {
   let description = "An op that only moves the elements of its operands.";
   let methods = [
     InterfaceMethod<"Where in an operand the result's element at `index` lies.",
-                    "OperandIndex", "getOperandIndex",
+                    "::fuser::fusion::OperandIndex", "getOperandIndex",
                     (ins "unsigned":$operand, "::llvm::ArrayRef<Size>":$index)>,
   ];
 }

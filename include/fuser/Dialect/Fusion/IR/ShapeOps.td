@@ -30,7 +30,7 @@ def Fusion_BroadcastOp : Fusion_ShapeOp<"broadcast", [Fusion_View]> {
     - Each input size equals its result size, or is a literal 1.
   }];
   let arguments = (ins Fusion_Tensor:$input, DenseI64ArrayAttr:$dims);
-  let assemblyFormat = "$input `dims` $dims" # ToShape;
+  let assemblyFormat = "$input `dims` $dims " # !cast<string>(ToShape);
   let hasVerifier = 1;
 }
 
@@ -46,7 +46,7 @@ def Fusion_ReshapeOp
     - Both shapes hold the same number of elements.
   }];
   let arguments = (ins Fusion_Tensor:$input);
-  let assemblyFormat = "$input" # ToShape;
+  let assemblyFormat = "$input " # !cast<string>(ToShape);
   let hasVerifier = 1;
 }
 
@@ -86,7 +86,7 @@ def Fusion_SliceOp : Fusion_ShapeOp<"slice", [Fusion_View, Fusion_Constrained]> 
                        DenseI64ArrayAttr:$steps);
   let assemblyFormat = [{
     $input `from` custom<Sizes>($starts) `` custom<Steps>(ref($starts), $steps)
-  }] # ToShape;
+  }] # !cast<string>(ToShape);
   let hasVerifier = 1;
 }
 
