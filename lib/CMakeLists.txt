@@ -1,5 +1,6 @@
 add_subdirectory(Runtime)
 add_subdirectory(Dialect/Fusion/IR)
+add_subdirectory(Dialect/HostIR)
 add_subdirectory(Target)
 add_subdirectory(Jit)
 

@@ -1,2 +1,3 @@
 add_subdirectory(Dialect/Fusion/IR)
+add_subdirectory(Dialect/HostIR)
 add_subdirectory(Target/PTX)

@@ -4,6 +4,7 @@ add_fuser_library(FuserJit
 
   LINK
   FuserFusionDialect
+  FuserHostIRTransforms
   FuserRuntime
   FuserTargetEmulator
   FuserTargetPTX

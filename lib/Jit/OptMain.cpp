@@ -3,6 +3,8 @@
 #include "fuser/Jit/OptMain.h"
 
 #include "fuser/Dialect/Fusion/IR/FusionDialect.h"
+#include "fuser/Dialect/HostIR/IR/HostIROps.h"
+#include "fuser/Dialect/HostIR/Transforms/Passes.h"
 #include "fuser/Target/PTX/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,8 +13,10 @@
 
 int fuser::optMain(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  registry.insert<fusion::FusionDialect, mlir::func::FuncDialect>();
+  registry.insert<fusion::FusionDialect, hostir::HostIRDialect,
+                  mlir::func::FuncDialect>();
   registerTargetDialects(registry);
+  hostir::registerHostIRPasses();
   registerTargetPasses();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();

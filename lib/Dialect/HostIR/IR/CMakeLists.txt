@@ -1,0 +1,7 @@
+add_fuser_library(FuserHostIR
+  HostIRDialect.cpp
+  HostIROps.cpp
+
+  LINK
+  FuserFusionDialect
+)
