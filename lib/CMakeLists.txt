@@ -1,5 +1,7 @@
 add_subdirectory(Runtime)
 add_subdirectory(Dialect/Fusion/IR)
+add_subdirectory(Schedule)
+add_subdirectory(Dialect/Fusion/Transforms)
 add_subdirectory(Dialect/HostIR)
 add_subdirectory(Target)
 add_subdirectory(Jit)

@@ -3,7 +3,7 @@ add_fuser_library(FuserJit
   OptMain.cpp
 
   LINK
-  FuserFusionDialect
+  FuserFusionTransforms
   FuserHostIRTransforms
   FuserRuntime
   FuserTargetEmulator

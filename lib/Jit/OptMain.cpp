@@ -3,6 +3,7 @@
 #include "fuser/Jit/OptMain.h"
 
 #include "fuser/Dialect/Fusion/IR/FusionDialect.h"
+#include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Dialect/HostIR/IR/HostIROps.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
 #include "fuser/Target/PTX/Passes.h"
@@ -16,6 +17,7 @@ int fuser::optMain(int argc, char **argv) {
   registry.insert<fusion::FusionDialect, hostir::HostIRDialect,
                   mlir::func::FuncDialect>();
   registerTargetDialects(registry);
+  fusion::registerFusionPasses();
   hostir::registerHostIRPasses();
   registerTargetPasses();
   mlir::registerCanonicalizerPass();

@@ -1,0 +1,8 @@
+add_fuser_library(FuserFusionTransforms
+  Segment.cpp
+
+  LINK
+  FuserFusionDialect
+  FuserSchedule
+  MLIRPass
+)

@@ -1,0 +1,6 @@
+add_fuser_library(FuserSchedule
+  Placement.cpp
+
+  LINK
+  FuserFusionDialect
+)
