@@ -1,6 +1,13 @@
 add_fuser_library(FuserJit
+  Context.cpp
   Devices.cpp
+  Function.cpp
+  LayoutClass.cpp
   OptMain.cpp
+  Parse.cpp
+  Pipeline.cpp
+  Specialize.cpp
+  Variants.cpp
 
   LINK
   FuserFusionTransforms
@@ -8,6 +15,7 @@ add_fuser_library(FuserJit
   FuserRuntime
   FuserTargetEmulator
   FuserTargetPTX
+  FuserTargetProgram
   MLIRFuncDialect
   MLIROptLib
   MLIRTransforms

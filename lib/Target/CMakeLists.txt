@@ -1,2 +1,3 @@
 add_subdirectory(PTX)
 add_subdirectory(Emulator)
+add_subdirectory(Program)

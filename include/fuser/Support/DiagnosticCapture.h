@@ -4,6 +4,7 @@
 #define FUSER_SUPPORT_DIAGNOSTICCAPTURE_H
 
 #include "fuser/Runtime/Result.h"
+#include "fuser/Support/Location.h"
 
 #include "mlir/IR/Diagnostics.h"
 
@@ -19,15 +20,20 @@ public:
       : handler(context, [this](mlir::Diagnostic &diagnostic) {
           if (std::this_thread::get_id() != owner)
             return mlir::failure();
-          llvm::raw_string_ostream(text)
-              << (text.empty() ? "" : "\n") << diagnostic.getLocation() << ": "
-              << diagnostic;
+          append(diagnostic);
+          for (const mlir::Diagnostic &note : diagnostic.getNotes())
+            append(note);
           return mlir::success();
         }) {}
 
   Error toError(ErrorKind kind) const { return {kind, text}; }
 
 private:
+  void append(const mlir::Diagnostic &diagnostic) {
+    text += (text.empty() ? "" : "\n") +
+            getMessagePrefix(diagnostic.getLocation()) + diagnostic.str();
+  }
+
   std::thread::id owner = std::this_thread::get_id();
   std::string text;
   mlir::ScopedDiagnosticHandler handler;

@@ -1,0 +1,34 @@
+//===- Pipeline.h - The order of the passes ---------------------*- C++ -*-===//
+//
+// Internal to the library: it is no part of Fuser.h.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_JIT_PIPELINE_H
+#define FUSER_JIT_PIPELINE_H
+
+#include "fuser/Jit/Function.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace fuser {
+
+/// Turns each program of a module into a host function and its segments.
+void buildHostPipeline(mlir::OpPassManager &passes, bool reuseInPlace);
+
+/// Registers each pass, and `--fuser-pipeline`.
+void registerPasses();
+
+/// Runs the passes that `build` adds, verified and observed as `options` say.
+/// Their diagnostics become an error of kind `blame`.
+Status runPipeline(mlir::ModuleOp module, const CompileOptions &options,
+                   ErrorKind blame,
+                   llvm::function_ref<void(mlir::OpPassManager &)> build);
+
+/// The text of IR that is known to be valid.
+std::string toText(mlir::Operation *op);
+
+} // namespace fuser
+
+#endif // FUSER_JIT_PIPELINE_H

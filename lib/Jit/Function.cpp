@@ -1,0 +1,317 @@
+//===- Function.cpp - Compiling on demand, and calling --------------------===//
+//
+// A call goes through three caches, each filled by the call that misses it:
+//
+// 1. The layout class of the arguments picks a host program. That is here.
+// 2. Their sizes, strides and alignments pick a plan, in the runtime.
+// 3. While planning, guards pick a variant of each segment.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Specialize.h"
+#include "Variants.h"
+#include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Jit/Context.h"
+#include "fuser/Jit/Pipeline.h"
+#include "fuser/Runtime/Executable.h"
+#include "fuser/Runtime/Stats.h"
+#include "fuser/Support/DiagnosticCapture.h"
+#include "fuser/Target/Program/Translation.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/SmallBitVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cstdlib>
+#include <unordered_set>
+
+using namespace mlir;
+
+namespace fuser {
+namespace {
+
+bool isList(const Value &value) { return value.getIf<Values>(); }
+
+/// Appends the value, or the elements that it stands for.
+void flatten(const Value &value, Values &flat) {
+  if (!isList(value))
+    return flat.push_back(value);
+  for (const Value &element : value.get<Values>())
+    flatten(element, flat);
+}
+
+/// Copies between any strides, with a program that is compiled like any other.
+Status copyTensor(const Tensor &target, const Tensor &source,
+                  const CallContext &context) {
+  constexpr size_t capacity = 256;
+  // Never destroyed, since the driver may be gone by then.
+  static auto *copiers = new Cache<Function>(capacity);
+
+  CacheKey key;
+  key.add(reinterpret_cast<intptr_t>(&context.device), source.dtype(),
+          source.sizes().size());
+  auto copier = copiers->get(key, [&]() -> Result<Cache<Function>::Pointer> {
+    auto dims = llvm::map_range(llvm::seq(source.sizes().size()), [](size_t i) {
+      return "d" + std::to_string(i);
+    });
+    std::string text =
+        llvm::formatv(R"(!t = !fusion.tensor<[{0}], {1}>
+      func.func @copy(%source: !t) -> !t {{
+        %copy = fusion.copy %source : !t
+        return %copy : !t
+      })",
+                      llvm::join(dims, ", "), nameOf(source.dtype()));
+    Result<Function> made =
+        Function::fromText(text, {.device = &context.device});
+    FUSER_CHECK(made);
+    return std::make_shared<const Function>(std::move(*made));
+  });
+  FUSER_CHECK(copier);
+  FUSER_CHECK((*copier)->call({source},
+                              {&context.allocator, context.stream, {target}}));
+  return {};
+}
+
+Result<func::FuncOp> findEntry(ModuleOp module, const std::string &entry) {
+  SmallVector<func::FuncOp> found;
+  SmallVector<std::string> names;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (fusion::isKernel(function))
+      continue;
+    names.push_back("@" + function.getName().str());
+    if (entry.empty() ? function.isPublic() : function.getName() == entry)
+      found.push_back(function);
+  }
+  if (found.size() == 1)
+    return found.front();
+  return makeError(
+      ErrorKind::InvalidProgram, "expected ",
+      entry.empty() ? "one public function, or the name of an entry"
+                    : "a function @" + entry,
+      "; the IR has ", names.empty() ? "none" : llvm::join(names, ", "));
+}
+
+bool isVerificationRequested() {
+  const char *flag = std::getenv("FUSER_VERIFY");
+  return flag && *flag && std::string_view(flag) != "0";
+}
+
+} // namespace
+
+class Function::Impl {
+public:
+  Impl(OwningOpRef<ModuleOp> module, func::FuncOp source,
+       CompileOptions options)
+      : module(std::move(module)), source(source), options(std::move(options)) {
+    for (unsigned i : llvm::seq(source.getNumArguments())) {
+      argumentPorts.push_back(makeArgumentPort(source, i));
+      alwaysOffered.push_back(argumentPorts.back().donated);
+    }
+    for (auto [i, type] : llvm::enumerate(source.getResultTypes())) {
+      outputPorts.push_back(makePort("output " + std::to_string(i), type));
+      outputPorts.back().written = true;
+      if (std::optional<unsigned> updated =
+              fusion::getUpdatedArgument(source, i))
+        argumentPorts[*updated].written = true;
+    }
+  }
+
+  Result<Values> call(Values values, const CallOptions &callOptions) {
+    if (llvm::any_of(values, isList))
+      flatten(Value::list(std::exchange(values, {})), values);
+    size_t count = argumentPorts.size();
+    if (values.size() != count)
+      FUSER_CHECK(checkArguments(values));
+    SmallVector<unsigned> givenOutputs;
+    FUSER_CHECK(appendOutputs(callOptions.outputs, values, givenOutputs));
+    Result<llvm::SmallBitVector> offered = findOffered(callOptions.donate);
+    FUSER_CHECK(offered);
+
+    LayoutClass layouts(
+        values,
+        [&](size_t i) { return i >= count || argumentPorts[i].written; },
+        [&](size_t i) { return i < count && (*offered)[i]; });
+    CacheKey key;
+    key.add(givenOutputs.size());
+    for (unsigned result : givenOutputs)
+      key.add(result);
+    layouts.addTo(key);
+    auto executable = programs.get(
+        key, [&] { return compile(values, givenOutputs, layouts); });
+    FUSER_CHECK(executable);
+    return (*executable)
+        ->run(values,
+              callOptions.allocator ? *callOptions.allocator
+                                    : options.device->allocator(),
+              callOptions.stream);
+  }
+
+  std::vector<CompiledKernel> getKernels() {
+    std::scoped_lock lock(kernelsMutex);
+    return kernels;
+  }
+
+  func::FuncOp getSource() const { return source; }
+  const CompileOptions &getOptions() const { return options; }
+
+private:
+  Status checkArguments(std::span<const Value> arguments) {
+    return checkValues(argumentPorts, arguments, *options.device,
+                       "arguments for @" + source.getName().str());
+  }
+
+  Status appendOutputs(const Values &outputs, Values &values,
+                       SmallVectorImpl<unsigned> &givenOutputs) {
+    if (!outputs.empty() && outputs.size() != outputPorts.size())
+      return makeError(ErrorKind::InvalidArgument,
+                       "wrong number of outputs for @", source.getName().str(),
+                       ": expected ", outputPorts.size(), ", got ",
+                       outputs.size());
+    for (auto [result, output] : llvm::enumerate(outputs)) {
+      if (output.isNone())
+        continue;
+      givenOutputs.push_back(result);
+      values.push_back(output);
+    }
+    return {};
+  }
+
+  Status checkOutput(unsigned result, const Value &output) {
+    const Port &port = outputPorts[result];
+    if (port.rank && !fusion::getUpdatedArgument(source, result))
+      return port.check(output, *options.device);
+    return makeError(ErrorKind::InvalidArgument, port.name,
+                     ": expected nothing, since the result ",
+                     port.rank ? "updates an argument" : "is a scalar",
+                     ", got ", output.describe());
+  }
+
+  Result<llvm::SmallBitVector> findOffered(ArrayRef<size_t> donate) const {
+    llvm::SmallBitVector offered = alwaysOffered;
+    for (size_t position : donate) {
+      if (position >= offered.size())
+        return makeError(ErrorKind::InvalidArgument,
+                         "expected to donate one of ", offered.size(),
+                         " arguments, got position ", position);
+      offered.set(position);
+    }
+    return offered;
+  }
+
+  Result<Cache<Executable>::Pointer> compile(std::span<const Value> values,
+                                             ArrayRef<unsigned> givenOutputs,
+                                             const LayoutClass &layouts) {
+    // The class of values that do not fit the signature means nothing.
+    size_t firstOutput = argumentPorts.size();
+    FUSER_CHECK(checkArguments(values.first(firstOutput)));
+    for (auto [i, result] : llvm::enumerate(givenOutputs))
+      FUSER_CHECK(checkOutput(result, values[firstOutput + i]));
+
+    OwningOpRef<ModuleOp> lowered = cloneIntoModule(source);
+    specialize(cast<func::FuncOp>(lowered->getBody()->front()), givenOutputs,
+               layouts);
+    FUSER_CHECK(runPipeline(*lowered, options, ErrorKind::InvalidProgram,
+                            [&](OpPassManager &passes) {
+                              buildHostPipeline(passes, options.reuseInPlace);
+                            }));
+    auto host = lowered->lookupSymbol<func::FuncOp>(source.getSymNameAttr());
+    Result<Program> program = translateToProgram(host);
+    FUSER_CHECK(program);
+    host.erase();
+    for (auto [i, result] : llvm::enumerate(givenOutputs))
+      program->arguments[firstOutput + i].name = outputPorts[result].name;
+
+    Environment environment = makeEnvironment(std::move(lowered), *program);
+    auto executable =
+        Executable::create(std::move(*program), std::move(environment));
+    FUSER_CHECK(executable);
+    count(&Stats::programsCompiled);
+    return std::move(*executable);
+  }
+
+  /// The environment keeps the segments, to compile them when calls need them.
+  Environment makeEnvironment(OwningOpRef<ModuleOp> lowered,
+                              const Program &program) {
+    SymbolTable table(*lowered);
+    auto segments = llvm::map_to_vector(program.segments, [&](StringRef name) {
+      return table.lookup<func::FuncOp>(name);
+    });
+    auto owner = std::make_shared<OwningOpRef<ModuleOp>>(std::move(lowered));
+    return {
+        options.device, options.externals, options.allowTF32,
+        [this, owner, segments](size_t i, std::span<const int64_t> symbols) {
+          return addVariant(segments[i], symbols);
+        },
+        copyTensor};
+  }
+
+  Result<std::shared_ptr<const LoadedVariant>>
+  addVariant(func::FuncOp segment, std::span<const int64_t> symbols) {
+    Result<FoundVariant> found = findVariant(segment, symbols, options);
+    FUSER_CHECK(found);
+    std::scoped_lock lock(kernelsMutex);
+    if (listed.insert(found->loaded).second)
+      kernels.push_back(std::move(found->description));
+    return found->loaded;
+  }
+
+  static constexpr size_t programCapacity = 256;
+
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp source;
+  CompileOptions options;
+  std::vector<Port> argumentPorts, outputPorts;
+  /// The arguments that the signature calls donated.
+  llvm::SmallBitVector alwaysOffered;
+  Cache<Executable> programs{programCapacity};
+
+  std::mutex kernelsMutex;
+  std::vector<CompiledKernel> kernels;
+  std::unordered_set<std::shared_ptr<const LoadedVariant>> listed;
+};
+
+Result<Function> makeFunction(OwningOpRef<ModuleOp> module,
+                              CompileOptions options) {
+  DiagnosticCapture diagnostics(module->getContext());
+  if (failed(verify(*module)))
+    return diagnostics.toError(ErrorKind::InvalidProgram);
+  Result<func::FuncOp> source = findEntry(*module, options.entry);
+  FUSER_CHECK(source);
+  if (failed(fusion::verifyProgram(*source)))
+    return diagnostics.toError(ErrorKind::InvalidProgram);
+
+  Result<Device *> device = options.device ? options.device : defaultDevice();
+  FUSER_CHECK(device);
+  options.device = *device;
+  options.verifyPasses |= isVerificationRequested();
+  return Function(std::make_shared<Function::Impl>(std::move(module), *source,
+                                                   std::move(options)));
+}
+
+func::FuncOp getSource(const Function &function) {
+  return function.impl().getSource();
+}
+
+const CompileOptions &getOptions(const Function &function) {
+  return function.impl().getOptions();
+}
+
+Result<Values> Function::call(Values arguments,
+                              const CallOptions &options) const {
+  return state->call(std::move(arguments), options);
+}
+
+Device &Function::device() const { return *state->getOptions().device; }
+
+std::string Function::name() const {
+  return state->getSource().getName().str();
+}
+
+std::string Function::ir() const { return toText(state->getSource()); }
+
+std::vector<CompiledKernel> Function::kernels() const {
+  return state->getKernels();
+}
+
+} // namespace fuser

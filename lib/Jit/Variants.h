@@ -1,0 +1,29 @@
+//===- Variants.h - Compiling a segment for the sizes at hand ---*- C++ -*-===//
+
+#ifndef FUSER_LIB_JIT_VARIANTS_H
+#define FUSER_LIB_JIT_VARIANTS_H
+
+#include "fuser/Jit/Function.h"
+#include "fuser/Runtime/Variant.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace fuser {
+
+struct FoundVariant {
+  std::shared_ptr<const LoadedVariant> loaded;
+  CompiledKernel description;
+};
+
+/// Schedules a copy of `segment` for `symbols`, which are as in
+/// `Variant::sizes`. Compiles that unless the process has done so before.
+Result<FoundVariant> findVariant(mlir::func::FuncOp segment,
+                                 std::span<const int64_t> symbols,
+                                 const CompileOptions &options);
+
+/// A new module that holds a public copy of the function.
+mlir::OwningOpRef<mlir::ModuleOp> cloneIntoModule(mlir::func::FuncOp function);
+
+} // namespace fuser
+
+#endif // FUSER_LIB_JIT_VARIANTS_H
