@@ -9,26 +9,46 @@ target_include_directories(FuserCompilerFlags SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Empty.cpp CONTENT "")
-add_library(FuserPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Empty.cpp)
-target_link_libraries(FuserPrecompiled PRIVATE FuserCompilerFlags)
-target_precompile_headers(FuserPrecompiled PRIVATE
-  <mlir/Dialect/Func/IR/FuncOps.h>
-  <mlir/IR/Builders.h>
-  <mlir/IR/BuiltinOps.h>
-  <mlir/IR/DialectImplementation.h>
-  <mlir/IR/PatternMatch.h>
-  <mlir/Interfaces/InferTypeOpInterface.h>
-  <mlir/Interfaces/SideEffectInterfaces.h>
-  <mlir/Pass/Pass.h>
-  <mlir/Pass/PassManager.h>
-  <llvm/ADT/TypeSwitch.h>)
+function(add_fuser_precompiled name)
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/Empty.cpp)
+  target_link_libraries(${name} PRIVATE FuserCompilerFlags)
+  target_precompile_headers(${name} PRIVATE
+    <mlir/Dialect/Func/IR/FuncOps.h>
+    <mlir/IR/Builders.h>
+    <mlir/IR/BuiltinOps.h>
+    <mlir/IR/DialectImplementation.h>
+    <mlir/IR/PatternMatch.h>
+    <mlir/Interfaces/InferTypeOpInterface.h>
+    <mlir/Interfaces/SideEffectInterfaces.h>
+    <mlir/Pass/Pass.h>
+    <mlir/Pass/PassManager.h>
+    <llvm/ADT/TypeSwitch.h>
+    ${ARGN})
+endfunction()
+
+add_fuser_precompiled(FuserPrecompiled)
+# The dialects of kernels take longer to parse than most sources take to compile.
+# They slow clang-tidy down, so only libraries that link them get this header.
+add_fuser_precompiled(FuserPrecompiledGPU
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/GPU/IR/GPUDialect.h>
+  <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/LLVMIR/NVVMDialect.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h>)
 
 # add_fuser_library(<name> <source>... [LINK <library>...])
 function(add_fuser_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
   add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC FuserCompilerFlags ${arg_LINK})
-  target_precompile_headers(${name} REUSE_FROM FuserPrecompiled)
+  if(arg_LINK MATCHES "MLIRGPU")
+    target_precompile_headers(${name} REUSE_FROM FuserPrecompiledGPU)
+  else()
+    target_precompile_headers(${name} REUSE_FROM FuserPrecompiled)
+  endif()
   add_dependencies(${name} FuserGenerated)
   set_property(GLOBAL APPEND PROPERTY FUSER_LIBRARIES ${name})
 endfunction()
