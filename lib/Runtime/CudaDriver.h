@@ -10,8 +10,10 @@
 /// Declares a member that points to the library's function of that name. The
 /// headers define many names as macros for a versioned symbol, so the name is
 /// expanded before it is quoted.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator.
 #define FUSER_IMPORT(name)                                                     \
   decltype(&::name) name = import<decltype(::name)>(FUSER_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)
 #define FUSER_QUOTE(name) #name
 
 namespace fuser::cuda {

@@ -197,6 +197,7 @@ private:
     for (auto [position, root, offset] : launch.patches)
       patch(position, address(root, offset));
     std::vector<MemoryRange> accessible;
+    accessible.reserve(launch.accesses.size());
     for (auto [root, bytes, writable] : launch.accesses)
       accessible.push_back(
           {address(root, bytes.begin), address(root, bytes.end), writable});

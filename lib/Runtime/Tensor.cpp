@@ -159,7 +159,7 @@ Result<Tensor> Tensor::empty(Device &device, Layout layout,
                 std::move(block->storage));
 }
 
-Result<Tensor> Tensor::fromBytes(Device &device, Layout layout,
+Result<Tensor> Tensor::fromBytes(Device &device, const Layout &layout,
                                  std::span<const std::byte> elements,
                                  const AllocationOptions &options) {
   FUSER_CHECK(layout.verify());
@@ -195,7 +195,7 @@ Result<Tensor> Tensor::fromValues(Device &device, DType dtype, Dims sizes,
   std::vector<std::byte> elements(values.size() * width);
   for (size_t i = 0; i < values.size(); ++i)
     storeElement(dtype, values[i], &elements[i * width]);
-  return fromBytes(device, std::move(layout), elements, options);
+  return fromBytes(device, layout, elements, options);
 }
 
 Result<std::vector<std::byte>> Tensor::toBytes(Stream stream) const {

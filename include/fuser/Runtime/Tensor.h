@@ -69,7 +69,7 @@ public:
   static Result<Tensor> empty(Device &device, Layout layout,
                               const AllocationOptions &options = {});
   /// Copies elements of type `layout.dtype`, given in row-major order.
-  static Result<Tensor> fromBytes(Device &device, Layout layout,
+  static Result<Tensor> fromBytes(Device &device, const Layout &layout,
                                   std::span<const std::byte> elements,
                                   const AllocationOptions &options = {});
   /// Converts and copies values, given in row-major order.
