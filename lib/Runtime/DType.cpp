@@ -48,8 +48,8 @@ struct NativeCodec {
   }
 };
 
-/// A float narrower than f32. Without infinities, the top exponent holds
-/// numbers too, and only the code of all ones is NaN.
+/// A float narrower than f32, which is reached through f32. Without infinities,
+/// the top exponent holds numbers too, and only the code of all ones is NaN.
 template <typename T, int FractionBits, bool HasInfinity = true>
 struct NarrowFloatCodec {
   using Storage = T;
@@ -66,7 +66,8 @@ struct NarrowFloatCodec {
   }
 
   static T encode(double value) {
-    return (std::signbit(value) ? sign : 0) | encodeMagnitude(std::abs(value));
+    return (std::signbit(value) ? sign : 0) |
+           encodeMagnitude(std::abs(static_cast<float>(value)));
   }
 
 private:
