@@ -4,7 +4,9 @@ add_subdirectory(Schedule)
 add_subdirectory(Dialect/Fusion/Transforms)
 add_subdirectory(Dialect/HostIR)
 add_subdirectory(Target)
+add_subdirectory(Reference)
 add_subdirectory(Jit)
+add_subdirectory(Builder)
 
 # One shared library holds the compiler, and exports only namespace fuser.
 get_property(parts GLOBAL PROPERTY FUSER_LIBRARIES)

@@ -8,6 +8,8 @@
 #define FUSER_FUSER_H
 
 // IWYU pragma: begin_exports
+#include "fuser/Builder/Composites.h"
+#include "fuser/Jit/Check.h"
 #include "fuser/Jit/Function.h"
 #include "fuser/Runtime/Stats.h"
 #include "fuser/Runtime/Value.h"

@@ -1,4 +1,5 @@
 add_fuser_library(FuserJit
+  Check.cpp
   Context.cpp
   Devices.cpp
   Function.cpp
@@ -12,6 +13,7 @@ add_fuser_library(FuserJit
   LINK
   FuserFusionTransforms
   FuserHostIRTransforms
+  FuserReference
   FuserRuntime
   FuserTargetEmulator
   FuserTargetPTX

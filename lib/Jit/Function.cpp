@@ -33,14 +33,6 @@ namespace {
 
 bool isList(const Value &value) { return value.getIf<Values>(); }
 
-/// Appends the value, or the elements that it stands for.
-void flatten(const Value &value, Values &flat) {
-  if (!isList(value))
-    return flat.push_back(value);
-  for (const Value &element : value.get<Values>())
-    flatten(element, flat);
-}
-
 /// Copies between any strides, with a program that is compiled like any other.
 Status copyTensor(const Tensor &target, const Tensor &source,
                   const CallContext &context) {
@@ -119,7 +111,7 @@ public:
 
   Result<Values> call(Values values, const CallOptions &callOptions) {
     if (llvm::any_of(values, isList))
-      flatten(Value::list(std::exchange(values, {})), values);
+      values = flatten(values);
     size_t count = argumentPorts.size();
     if (values.size() != count)
       FUSER_CHECK(checkArguments(values));

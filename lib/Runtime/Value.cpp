@@ -2,6 +2,8 @@
 
 #include "fuser/Runtime/Value.h"
 
+#include <algorithm>
+
 namespace fuser {
 
 std::string Value::describe() const {
@@ -23,6 +25,16 @@ std::string Value::describe() const {
     text << "nothing";
   }
   return std::move(text).str();
+}
+
+Values flatten(const Values &values) {
+  Values flat;
+  for (const Value &value : values)
+    if (const auto *list = value.getIf<Values>())
+      std::ranges::move(flatten(*list), std::back_inserter(flat));
+    else
+      flat.push_back(value);
+  return flat;
 }
 
 } // namespace fuser

@@ -53,6 +53,9 @@ private:
   std::variant<std::monostate, Tensor, bool, int64_t, double, Values> state;
 };
 
+/// Replaces each list by its elements, at any depth.
+Values flatten(const Values &values);
+
 /// What a registered function needs in order to join the running call.
 struct CallContext {
   Device &device;
