@@ -3,6 +3,7 @@
 #include "fuser/Schedule/Placement.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Schedule/AxisMap.h"
 
 using namespace mlir;
 
@@ -45,21 +46,6 @@ static SmallVector<int64_t> getColumnAxes(Operation *op) {
   return {};
 }
 
-static SmallVector<FactorAttr> getFactors(ArrayRef<Size> shape,
-                                          ArrayRef<int64_t> axes) {
-  Sizes strides = getDenseStrides(shape);
-  SmallVector<FactorAttr> factors;
-  for (int64_t axis : axes) {
-    Size extent = shape[axis], stride = strides[axis];
-    if (extent.is(1))
-      continue;
-    if (!factors.empty() && factors.back().getStride() == extent * stride)
-      extent = extent * factors.pop_back_val().getExtent();
-    factors.push_back(FactorAttr::get(extent.getContext(), extent, stride));
-  }
-  return factors;
-}
-
 PlaceAttr getDefaultPlacement(Operation *op) {
   Value domain = getDomain(op);
   SmallVector<int64_t> rows, columns, columnAxes = getColumnAxes(op);
@@ -67,6 +53,56 @@ PlaceAttr getDefaultPlacement(Operation *op) {
     (llvm::is_contained(columnAxes, axis) ? columns : rows).push_back(axis);
   return PlaceAttr::get(op->getContext(), getFactors(getShape(domain), rows),
                         getFactors(getShape(domain), columns));
+}
+
+bool hasFixedColumns(Operation *op) {
+  return isa<ReduceOp>(op) || !getColumnAxes(op).empty();
+}
+
+bool hasInnerRows(Operation *op) {
+  Value domain = getDomain(op);
+  for (int64_t axis : llvm::reverse(getMemoryOrder(domain)))
+    if (!getShape(domain)[axis].is(1))
+      return !llvm::is_contained(getColumnAxes(op), axis);
+  return false;
+}
+
+PlaceAttr getRowsOf(PlaceAttr place) {
+  if (place.getColumns().empty())
+    return place;
+  return PlaceAttr::get(place.getContext(), place.getRows(), {});
+}
+
+PlaceAttr adoptRows(PlaceAttr alone, PlaceAttr rows, bool fixedColumns) {
+  if (alone.getRows() == rows.getRows())
+    return alone;
+  MLIRContext *context = alone.getContext();
+  Size total = alone.getNumRows() * alone.getNumColumns();
+  if (fixedColumns) {
+    std::optional<Factors> rest = complement(rows.getRows(), total);
+    if (!rest || rest != complement(alone.getRows(), total))
+      return {};
+    return PlaceAttr::get(context, rows.getRows(), alone.getColumns());
+  }
+
+  // The default rows count through memory. Taking the complement there leaves
+  // the columns in memory order.
+  AxisMap fromMemory = AxisMap::ofFactors(alone.getRows());
+  std::optional<Factors> taken = fromMemory.invert().apply(rows.getRows());
+  auto rest = taken ? complement(*taken, total) : std::nullopt;
+  auto columns = rest ? fromMemory.apply(*rest) : std::nullopt;
+  return columns ? PlaceAttr::get(context, rows.getRows(), *columns) : nullptr;
+}
+
+bool Availability::intersect(Availability other) {
+  if (!place || (other.perColumn && !perColumn))
+    std::swap(*this, other);
+  return other.admits(place);
+}
+
+bool Availability::admits(PlaceAttr anchor) const {
+  return !place ||
+         (perColumn ? place == anchor : place.getRows() == anchor.getRows());
 }
 
 } // namespace fuser::fusion

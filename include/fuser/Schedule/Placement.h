@@ -24,6 +24,41 @@ PlaceAttr getPlacement(mlir::Operation *op);
 /// domain's `fusion.order`.
 PlaceAttr getDefaultPlacement(mlir::Operation *op);
 
+/// Whether the op itself dictates its columns, as a reduction, a scan and an
+/// ordered scatter do.
+bool hasFixedColumns(mlir::Operation *op);
+
+/// Whether those columns leave out the domain's innermost axis in memory.
+bool hasInnerRows(mlir::Operation *op);
+
+/// A placement with no columns, which stands for its rows alone.
+PlaceAttr getRowsOf(PlaceAttr place);
+
+/// Changes a default placement to have these rows, and the rest of the domain
+/// for columns. Null, if the domain cannot be split that way.
+PlaceAttr adoptRows(PlaceAttr alone, PlaceAttr rows, bool fixedColumns);
+
+/// Where a kernel has the elements of a value that depends on its reductions or
+/// scans. It has them nowhere else, since they cannot be recomputed.
+struct Availability {
+  /// Each element is known only in its row. Null if the value is unconstrained.
+  PlaceAttr place;
+  /// Whether it is also known only in its column, as after a scan.
+  bool perColumn = false;
+
+  explicit operator bool() const { return place != nullptr; }
+
+  /// Restricts this to where `other` holds too. False if that is nowhere.
+  bool intersect(Availability other);
+  /// Whether an anchor that is placed so may read the value.
+  bool admits(PlaceAttr anchor) const;
+};
+
+/// Checks the placements in the body of a segment or of a kernel's function:
+/// each anchor has one that fits its op, all have equally many rows, and each
+/// reads reductions and scans only where they are available.
+mlir::LogicalResult verifyPlacements(mlir::Block &body);
+
 } // namespace fuser::fusion
 
 #endif // FUSER_SCHEDULE_PLACEMENT_H

@@ -1,5 +1,12 @@
 add_fuser_library(FuserFusionTransforms
-  Segment.cpp
+  Segmentation/Estimates.cpp
+  Segmentation/Graph.cpp
+  Segmentation/Grouping.cpp
+  Segmentation/KernelPlan.cpp
+  Segmentation/Paths.cpp
+  Segmentation/Segment.cpp
+  Segmentation/StepOrder.cpp
+  VerifyPlacements.cpp
 
   LINK
   FuserFusionDialect

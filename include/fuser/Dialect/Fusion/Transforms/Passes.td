@@ -17,4 +17,13 @@ def SegmentPass : Pass<"fusion-segment", "mlir::func::FuncOp"> {
   }];
 }
 
+def VerifyPlacementsPass : Pass<"fusion-verify-placements", "mlir::func::FuncOp"> {
+  let summary = "Checks that each segment can run as one kernel";
+  let description = [{
+    Each anchor must have a `fusion.place` that covers its domain once, with the
+    columns that its op needs and as many rows as the others. A reduction may be
+    read only in its own row, and a scan only in its own row and column.
+  }];
+}
+
 #endif // FUSER_DIALECT_FUSION_TRANSFORMS_PASSES_TD
