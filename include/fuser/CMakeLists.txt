@@ -1,3 +1,4 @@
+add_subdirectory(Conversion)
 add_subdirectory(Dialect/Fusion/IR)
 add_subdirectory(Dialect/Fusion/Transforms)
 add_subdirectory(Dialect/HostIR)

@@ -11,6 +11,7 @@ add_fuser_library(FuserJit
   Variants.cpp
 
   LINK
+  FuserFusionToHostIR
   FuserFusionTransforms
   FuserHostIRTransforms
   FuserReference

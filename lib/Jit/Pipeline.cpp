@@ -8,6 +8,7 @@
 
 #include "fuser/Jit/Pipeline.h"
 
+#include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
 #include "fuser/Support/DiagnosticCapture.h"
@@ -60,7 +61,9 @@ private:
 
 void buildHostPipeline(OpPassManager &passes, bool reuseInPlace) {
   OpPassManager &programs = passes.nest<func::FuncOp>();
+  programs.addPass(fusion::createInferAllocationOrderPass());
   programs.addPass(fusion::createSegmentPass());
+  passes.addPass(createConvertFusionToHostIRPass({reuseInPlace}));
 
   OpPassManager &hosts = passes.nest<func::FuncOp>();
   hosts.addPass(hostir::createInsertDeallocsPass());
@@ -72,6 +75,7 @@ void registerPasses() {
   registerCSEPass();
   fusion::registerFusionPasses();
   hostir::registerHostIRPasses();
+  registerConversionPasses();
   registerTargetPasses();
   PassPipelineRegistration<PipelineOptions>(
       "fuser-pipeline", "Compiles Fusion programs to host functions and PTX",

@@ -436,6 +436,9 @@ void walkSymbols(Operation *root, function_ref<void(StringAttr)> visit) {
   AttrTypeWalker walker;
   walker.addWalk([&](Size size) { symbols.walk(size); });
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    for (Region &region : op->getRegions())
+      for (Type type : region.getArgumentTypes())
+        walker.walk(type);
     for (Type type : llvm::concat<Type>(TypeRange(op->getOperands()),
                                         TypeRange(op->getResults())))
       walker.walk(type);

@@ -1,4 +1,7 @@
 add_fuser_library(FuserFusionTransforms
+  AllocationOrder.cpp
+  InferAllocationOrder.cpp
+  Requirements.cpp
   Segmentation/Estimates.cpp
   Segmentation/Graph.cpp
   Segmentation/Grouping.cpp
@@ -6,10 +9,12 @@ add_fuser_library(FuserFusionTransforms
   Segmentation/Paths.cpp
   Segmentation/Segment.cpp
   Segmentation/StepOrder.cpp
+  Strides.cpp
   VerifyPlacements.cpp
 
   LINK
   FuserFusionDialect
   FuserSchedule
+  MLIRDialectUtils
   MLIRPass
 )

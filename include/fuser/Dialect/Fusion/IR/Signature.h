@@ -15,6 +15,7 @@ namespace fuser::fusion {
 
 // On functions.
 constexpr llvm::StringLiteral symbolsName = "fusion.symbols";
+constexpr llvm::StringLiteral requiresName = "fusion.requires";
 constexpr llvm::StringLiteral kernelName = "fusion.kernel";
 constexpr llvm::StringLiteral scheduleName = "fusion.schedule";
 constexpr llvm::StringLiteral guardsName = "fusion.guards";

@@ -5,6 +5,16 @@
 
 include "mlir/Pass/PassBase.td"
 
+def InferAllocationOrderPass
+    : Pass<"fusion-infer-allocation-order", "mlir::func::FuncOp"> {
+  let summary = "Chooses the order in memory of each tensor's axes";
+  let description = [{
+    Carries the orders of the arguments through the program. Each op whose
+    result should not be row-major gets a `fusion.order`, and so does each
+    result that states no layout and is neither a view nor an update.
+  }];
+}
+
 def SegmentPass : Pass<"fusion-segment", "mlir::func::FuncOp"> {
   let summary = "Groups ops into segments, each of which is one kernel";
   let description = [{

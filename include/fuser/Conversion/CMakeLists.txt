@@ -1,0 +1,1 @@
+fuser_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Conversion")

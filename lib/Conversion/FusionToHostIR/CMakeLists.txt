@@ -1,0 +1,12 @@
+add_fuser_library(FuserFusionToHostIR
+  BufferPlan.cpp
+  FusionToHostIR.cpp
+  KernelReads.cpp
+  Outliner.cpp
+
+  LINK
+  FuserFusionTransforms
+  FuserHostIR
+  FuserSchedule
+  MLIRPass
+)
