@@ -6,6 +6,7 @@ add_fuser_library(FuserJit
   LayoutClass.cpp
   OptMain.cpp
   Parse.cpp
+  PassTimes.cpp
   Pipeline.cpp
   Specialize.cpp
   Variants.cpp

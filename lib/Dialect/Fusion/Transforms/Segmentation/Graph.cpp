@@ -21,6 +21,8 @@ namespace {
 /// The most ops that a floating expression may have. Ops that only widen or
 /// rearrange get more, so that the limit cuts before them.
 constexpr unsigned maxFloatingOps = 32, maxWideningOps = 48;
+/// The most values that it may read, which bounds the operands of a kernel.
+constexpr size_t maxFloatingReads = 12;
 /// An expression is cheap up to this many instructions, if it reads little more
 /// than it would take to store.
 constexpr double cheapInstructions = 12, cheapReadRatio = 1.25;
@@ -221,7 +223,8 @@ bool GraphBuilder::floats(Operation *op, const Expression &expression) {
   if (onlyWidens(op))
     return expression.numOps <= maxWideningOps;
   if (isa<ReduceOp, CumsumOp, ScatterOp>(op) ||
-      expression.numOps > maxFloatingOps)
+      expression.numOps > maxFloatingOps ||
+      expression.reads.size() > maxFloatingReads)
     return false;
   double elements = estimates.getElements(op->getResult(0));
   if (elements == 1 || hasNarrowerUser(op))
