@@ -1,1 +1,2 @@
+add_subdirectory(FusionToGPU)
 add_subdirectory(FusionToHostIR)

@@ -12,6 +12,7 @@ add_fuser_library(FuserJit
   Variants.cpp
 
   LINK
+  FuserFusionToGPU
   FuserFusionToHostIR
   FuserFusionTransforms
   FuserHostIRTransforms

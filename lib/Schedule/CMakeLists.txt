@@ -1,6 +1,12 @@
 add_fuser_library(FuserSchedule
   AxisMap.cpp
+  Guards.cpp
+  IndexSpace.cpp
+  KernelGraph.cpp
+  Lanes.cpp
   Placement.cpp
+  Scheduler.cpp
+  Validity.cpp
   VerifyPlacements.cpp
 
   LINK

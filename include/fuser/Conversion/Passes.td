@@ -23,4 +23,31 @@ def ConvertFusionToHostIRPass : Pass<"convert-fusion-to-hostir", "mlir::ModuleOp
   let dependentDialects = ["fuser::hostir::HostIRDialect"];
 }
 
+def ConvertFusionToGPUPass : Pass<"convert-fusion-to-gpu", "mlir::ModuleOp"> {
+  let summary = "Emits each scheduled kernel in the gpu dialect";
+  let description = [{
+    Replaces each function that has `fusion.kernel` with a `gpu.module` of that
+    name. Its one `gpu.func` keeps `fusion.kernel` and `fusion.guards`, and
+    gives the size of its grid in `fusion.blocks`. An attribute on each
+    parameter says what the runtime passes:
+
+    | Attribute | Value |
+    |---|---|
+    | `fusion.operand = N` | The address of the launch's operand `N`, or that scalar in 64 bits. |
+    | `fusion.size = s` | The size, truncated to the parameter's type. |
+    | `fusion.multiplier = d`, `fusion.shift = d` | The pair that divides by the size `d`. |
+    | `fusion.status` | The address of the device's status word. |
+    | `fusion.check = N` | What to store there if the kernel's check `N` fails. |
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect",
+    "mlir::gpu::GPUDialect",
+    "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect",
+    "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect",
+    "mlir::vector::VectorDialect",
+  ];
+}
+
 #endif // FUSER_CONVERSION_PASSES_TD

@@ -2,6 +2,7 @@ add_fuser_library(FuserFusionTransforms
   AllocationOrder.cpp
   InferAllocationOrder.cpp
   Requirements.cpp
+  Schedule.cpp
   Segmentation/Estimates.cpp
   Segmentation/Graph.cpp
   Segmentation/Grouping.cpp

@@ -36,4 +36,26 @@ def VerifyPlacementsPass : Pass<"fusion-verify-placements", "mlir::func::FuncOp"
   }];
 }
 
+def SchedulePass : Pass<"fusion-schedule", "mlir::ModuleOp"> {
+  let summary = "Gives each kernel a schedule, and the guards under which it holds";
+  let description = [{
+    Sets `fusion.schedule` and `fusion.guards` on each function that has
+    `fusion.kernel`. The schedule is the one that suits the example, and the
+    guards cover the sizes and alignments for which it would be picked too.
+    Without an example, the schedule is valid for all.
+
+    In an example, `address.N` is the address of the launch's operand `N` modulo
+    16, and is 0 if left out. A kernel that has a schedule keeps it, and gets
+    the guards that it needs.
+  }];
+  let options = [
+    ListOption<"example", "example", "std::string",
+               "Values of the kernels' symbols, as in s0=1024,address.0=8">,
+    Option<"forceSeed", "force-seed", "uint64_t", "0",
+           "Unless 0, picks a valid schedule at random">,
+    Option<"multiprocessors", "multiprocessors", "int", "132",
+           "How many multiprocessors the device has">,
+  ];
+}
+
 #endif // FUSER_DIALECT_FUSION_TRANSFORMS_PASSES_TD

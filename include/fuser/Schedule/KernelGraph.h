@@ -1,0 +1,117 @@
+//===- KernelGraph.h - A kernel as a function of its position ---*- C++ -*-===//
+//
+// The scheduler and the emitter both work on this form of a kernel. It has no
+// tensors or shapes: each node is one element, at the current row and column.
+// Ops that only move elements are gone into the offsets of loads and stores.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_SCHEDULE_KERNELGRAPH_H
+#define FUSER_SCHEDULE_KERNELGRAPH_H
+
+#include "fuser/Dialect/Fusion/IR/FusionOps.h"
+#include "fuser/Schedule/IndexSpace.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <deque>
+
+namespace fuser::fusion {
+
+/// The columns of some ops. Ops with equal counts share them.
+struct Columns {
+  Size variable, count;
+};
+
+struct Node {
+  enum Kind : uint8_t {
+    Constant, ///< `value`.
+    Scalar,   ///< The scalar argument `number`.
+    Index,    ///< `index`, as an i64.
+    Holds,    ///< Whether `conditions` hold.
+    Load,     ///< From operand `number` at offset `index`, under `conditions`.
+    Cast,     ///< The operand, converted.
+    Select,   ///< The second operand where the first holds, or else the third.
+    Apply,    ///< The math or comparison `op`.
+    Check,    ///< The operand if it is below `index` and not negative, or -1.
+    Random,   ///< Element `index` of `op`, whose seed is the operand.
+    Reduce,   ///< `op`, of the operand; an argmax adds the element's position.
+    Scan,     ///< The operand's sum up to this column.
+    Store,    ///< As `Load`. `op` is the scatter, if there is one.
+  };
+
+  Kind kind;
+  /// The element type, as tensors have it.
+  mlir::Type type;
+  llvm::SmallVector<const Node *, 3> operands;
+  mlir::Operation *op = nullptr;
+  mlir::TypedAttr value;
+  /// The launch's operand, or for `Check` the launch's check.
+  unsigned number = 0;
+  /// Its only operation on variables is `floordiv`.
+  Size index;
+  /// They hold if none is negative. A `Check` is reported only where they hold.
+  Sizes conditions;
+
+  /// The checked indices that `index` and `conditions` use as variables.
+  llvm::SmallVector<const Node *, 1> lookups;
+  /// Whether it changes with the row.
+  bool onRow = false;
+  /// The columns with which it changes. Those that a `Reduce` combines are in
+  /// its sweep.
+  const Columns *columns = nullptr;
+  /// The longest chain of reductions that it waits for.
+  unsigned stage = 0;
+  /// Its position in the graph.
+  unsigned id = 0;
+
+  auto getInputs() const {
+    return llvm::concat<const Node *const>(operands, lookups);
+  }
+  bool isAccess() const { return kind == Load || kind == Store; }
+};
+
+using Nodes = llvm::SmallVector<const Node *>;
+
+/// One walk over the columns of a row.
+struct Sweep {
+  /// Null for the last sweep, which stores what has one value in each row.
+  const Columns *columns;
+  /// Its reductions and stores.
+  Nodes roots;
+  /// What the roots need, in order, back to earlier sweeps' reductions.
+  Nodes needs;
+};
+
+struct KernelGraph {
+  /// Checks the kernel's function and expands it, or reports why it cannot.
+  static std::unique_ptr<KernelGraph> expand(mlir::func::FuncOp kernel);
+
+  explicit KernelGraph(mlir::func::FuncOp kernel)
+      : kernel(kernel), space(kernel) {}
+
+  /// Whether a scatter needs one thread to walk the columns in order.
+  bool isOrdered() const;
+
+  mlir::func::FuncOp kernel;
+  IndexSpace space;
+  /// The variable, and its extent.
+  Size row, numRows;
+  std::deque<Columns> columns;
+  /// Inputs come before their users.
+  std::deque<Node> nodes;
+  /// The `Check` that each remaining variable stands for.
+  llvm::DenseMap<Atom, const Node *> lookups;
+  /// A result is stored in the last sweep over its columns, since it may
+  /// overwrite an argument that the earlier ones read.
+  llvm::SmallVector<Sweep> sweeps;
+};
+
+/// The bytes of an element type in memory.
+inline int64_t getByteWidth(mlir::Type type) {
+  return llvm::divideCeilSigned<int64_t>(type.getIntOrFloatBitWidth(), 8);
+}
+
+} // namespace fuser::fusion
+
+#endif // FUSER_SCHEDULE_KERNELGRAPH_H

@@ -1,0 +1,56 @@
+//===- Lanes.h - How values change across a vector --------------*- C++ -*-===//
+
+#ifndef FUSER_SCHEDULE_LANES_H
+#define FUSER_SCHEDULE_LANES_H
+
+#include "fuser/Schedule/Guards.h"
+#include "fuser/Schedule/KernelGraph.h"
+
+namespace fuser::fusion {
+
+/// The widest access that a thread can make.
+constexpr int64_t maxAccessBytes = 16;
+/// The neighbouring elements that one run of Philox serves.
+constexpr int64_t randomBlockSize = 4;
+
+/// A thread handles `width` neighbours along one axis at once, starting at a
+/// multiple of `width`. This analysis tells what those lanes have in common.
+/// Its questions about sizes and addresses go to the guards.
+class Lanes {
+public:
+  Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width);
+
+  Axis getAxis() const { return axis; }
+  int64_t getWidth() const { return width; }
+
+  /// Whether all lanes have the same value.
+  bool isUniform(Size index);
+  bool isUniform(Atom atom) { return classify(atom) == Pattern::Uniform; }
+  /// Whether an index is negative in all lanes or in none.
+  bool hasUniformSign(Size index);
+  /// Whether the lanes count up by one, from a multiple of `alignment`.
+  bool isRun(Size index, int64_t alignment);
+  /// Whether a load or store can move its lanes in aligned vectors.
+  bool isVectorAccess(const Node &access);
+
+private:
+  /// A run counts up by one.
+  enum class Pattern : uint8_t { Uniform, Run, Other };
+
+  Pattern classify(Size index);
+  Pattern classify(Atom atom);
+  bool startsAtMultiple(Size index, int64_t factor);
+  bool isUniform(const Node &node);
+
+  KernelGraph &graph;
+  Guards &guards;
+  Axis axis;
+  int64_t width;
+  llvm::DenseMap<Atom, Pattern> patterns;
+  /// By node id, and only as far as lookups need it.
+  llvm::SmallVector<bool> uniformNodes;
+};
+
+} // namespace fuser::fusion
+
+#endif // FUSER_SCHEDULE_LANES_H

@@ -1,0 +1,39 @@
+//===- Scheduler.h - Spread a kernel over threads ---------------*- C++ -*-===//
+
+#ifndef FUSER_SCHEDULE_SCHEDULER_H
+#define FUSER_SCHEDULE_SCHEDULER_H
+
+#include "fuser/Schedule/Guards.h"
+#include "fuser/Schedule/KernelGraph.h"
+
+namespace fuser::fusion {
+
+constexpr int64_t warpSize = 32;
+
+/// The rows or the columns that a block handles in one step.
+int64_t getTileExtent(ScheduleAttr schedule, Axis axis);
+
+/// The sizes that a schedule limits, each with its limit.
+llvm::SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
+                                                      ScheduleAttr schedule);
+/// Whether all indices of the kernel are known to fit in 32 bits.
+bool fitsNarrowIndices(KernelGraph &graph, Guards &guards);
+
+/// Checks that a schedule computes the kernel for all sizes within the guards.
+mlir::LogicalResult verifySchedule(KernelGraph &graph, ScheduleAttr schedule,
+                                   Guards &guards);
+
+/// The fastest schedule that the rules know. All that it depends on is in
+/// `guards` afterward.
+ScheduleAttr chooseSchedule(KernelGraph &graph, Guards &guards,
+                            int64_t multiprocessors);
+/// Any valid schedule, for tests.
+ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards, uint64_t seed);
+
+/// Adds the guards that the schedule needs, and those which let the emitter use
+/// vectors.
+void addGuards(KernelGraph &graph, ScheduleAttr schedule, Guards &guards);
+
+} // namespace fuser::fusion
+
+#endif // FUSER_SCHEDULE_SCHEDULER_H

@@ -1,0 +1,25 @@
+add_fuser_library(FuserFusionToGPU
+  Casts.cpp
+  Combiner.cpp
+  Emitter.cpp
+  Evaluator.cpp
+  FusionToGPU.cpp
+  Indices.cpp
+  KernelBuilder.cpp
+  Math.cpp
+  Memory.cpp
+  Random.cpp
+  Reg.cpp
+  Team.cpp
+
+  LINK
+  FuserSchedule
+  MLIRArithDialect
+  MLIRGPUDialect
+  MLIRLLVMDialect
+  MLIRMathDialect
+  MLIRMemRefDialect
+  MLIRSCFDialect
+  MLIRTransforms
+  MLIRVectorDialect
+)

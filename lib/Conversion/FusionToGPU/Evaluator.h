@@ -1,0 +1,67 @@
+//===- Evaluator.h - The values of nodes in a thread's tile -----*- C++ -*-===//
+
+#ifndef FUSER_LIB_CONVERSION_FUSIONTOGPU_EVALUATOR_H
+#define FUSER_LIB_CONVERSION_FUSIONTOGPU_EVALUATOR_H
+
+#include "Indices.h"
+#include "Memory.h"
+
+namespace fuser::fusion {
+
+/// One of the rows and one of the columns that a thread handles in a step.
+struct Slot {
+  int64_t row = 0, column = 0;
+};
+
+/// A thread's position along an axis, in the first lane.
+struct Coordinate {
+  Reg value;
+  /// Whether it may lie past the end.
+  bool mayOverrun;
+};
+
+/// Emits each node at most once for the slots in which it differs.
+class Evaluator {
+public:
+  Evaluator(KernelBuilder &builder, KernelGraph &graph, Lanes &lanes)
+      : builder(builder), graph(graph), lanes(lanes) {}
+
+  void setRows(llvm::ArrayRef<Coordinate> rows);
+  /// Starts a step, and forgets the values at these columns' earlier ones.
+  void setColumns(const Columns &columns, llvm::ArrayRef<Coordinate> positions);
+  /// Which lanes are inside; null for all.
+  Reg getColumnMask(const Columns &columns, Slot slot);
+
+  /// Null if the node has no value there yet.
+  Reg get(const Node &node, Slot slot);
+  void set(const Node &node, Slot slot, Reg value);
+  /// Gives a value to a node that needs no other thread. Its inputs have one.
+  void evaluate(const Node &node, Slot slot);
+  /// `mask` may narrow down the threads that store.
+  void store(const Node &node, Slot slot, Reg mask);
+
+private:
+  struct Cell {
+    Indices indices;
+    Reg rowMask, columnMask;
+    llvm::DenseMap<const Node *, Reg> values{};
+  };
+
+  Cell makeCell(Slot slot, Reg column);
+  Cell &getCell(const Node &node, Slot slot);
+  Reg getMask(const Node &node, Slot slot);
+  Access getAccess(const Node &node, Slot slot, bool asVector);
+  Reg compute(const Node &node, Slot slot);
+  Reg check(const Node &node, Slot slot);
+
+  KernelBuilder &builder;
+  KernelGraph &graph;
+  Lanes &lanes;
+  llvm::SmallVector<Coordinate> rows;
+  /// By column and then by row. Null holds what does not depend on a column.
+  llvm::DenseMap<const Columns *, std::vector<Cell>> cells;
+};
+
+} // namespace fuser::fusion
+
+#endif // FUSER_LIB_CONVERSION_FUSIONTOGPU_EVALUATOR_H

@@ -1,0 +1,131 @@
+//===- Memory.cpp - Loads and stores of global memory ---------------------===//
+//
+// A masked load is an intrinsic rather than a branch. LLVM would move its users
+// into a branch, and each load would then be awaited before the next is issued.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Memory.h"
+
+#include "Arithmetic.h"
+#include "fuser/Schedule/Lanes.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace fuser::fusion {
+
+static Type getMemoryType(Type element) {
+  return element.isInteger(1) ? IntegerType::get(element.getContext(), 8)
+                              : getRegisterType(element);
+}
+
+static Value getAddress(const Access &access) {
+  Value pointer = access.pointer, offset = access.offset;
+  return LLVM::GEPOp::create(access.pointer.getBuilder(), pointer.getType(),
+                             getMemoryType(access.type), pointer, offset);
+}
+
+static unsigned getAlignment(const Access &access) {
+  return std::min(access.run * getByteWidth(access.type), maxAccessBytes);
+}
+
+static Access getLane(const Access &access, int64_t lane) {
+  Reg offset = access.run > 1 ? access.offset + lane : access.offset.lane(lane);
+  return {access.type, access.pointer, offset, 1, access.mask.lane(lane)};
+}
+
+static Access withoutMask(Access access) {
+  access.mask = {};
+  return access;
+}
+
+/// Loads an element or a run, under one condition.
+static Reg loadWhole(const Access &access) {
+  ImplicitLocOpBuilder &builder = access.pointer.getBuilder();
+  auto elements = VectorType::get(access.run, getMemoryType(access.type));
+  // Narrow elements stay packed in words until they are used.
+  int64_t bytes = access.run * getByteWidth(access.type);
+  VectorType packed = getByteWidth(access.type) < 4 && bytes >= 4
+                          ? VectorType::get(bytes / 4, builder.getI32Type())
+                          : elements;
+  Value address = getAddress(access), loaded;
+  if (access.mask) {
+    Value mask = vector::BroadcastOp::create(
+        builder, packed.clone(builder.getI1Type()), access.mask);
+    Value zeros = Reg::constant(builder, builder.getZeroAttr(packed));
+    loaded = LLVM::MaskedLoadOp::create(builder, packed, address, mask, zeros,
+                                        getAlignment(access));
+  } else {
+    loaded =
+        LLVM::LoadOp::create(builder, packed, address, getAlignment(access));
+  }
+  Reg result(builder,
+             builder.createOrFold<vector::BitCastOp>(elements, loaded));
+  return access.run == 1 ? result.lane(0) : result;
+}
+
+static Reg loadLanes(const Access &access, int64_t width) {
+  Regs lanes;
+  for (int64_t lane : llvm::seq(width))
+    lanes.push_back(loadWhole(getLane(access, lane)));
+  return Reg::join(lanes);
+}
+
+Reg Access::load() const {
+  Reg value;
+  if (offset.getWidth() > 1)
+    value = loadLanes(*this, offset.getWidth());
+  else if (run == 1 || !mask || mask.getWidth() == 1)
+    value = loadWhole({type, pointer, offset, run, anyLane(mask)});
+  else
+    value = branch(
+        allLanes(mask), [&] { return Regs{loadWhole(withoutMask(*this))}; },
+        [&] { return Regs{loadLanes(*this, run)}; })[0];
+  return type.isInteger(1) ? value.ne(0) : value;
+}
+
+static void storeWhole(const Access &access, Reg value) {
+  when(access.mask, [&] {
+    LLVM::StoreOp::create(value.getBuilder(), value, getAddress(access),
+                          getAlignment(access));
+  });
+}
+
+void Access::store(Reg value) const {
+  if (type.isInteger(1))
+    value = value.resize(getMemoryType(type), /*isUnsigned=*/true);
+  auto storeLanes = [&] {
+    for (int64_t lane : llvm::seq(std::max(run, offset.getWidth())))
+      storeWhole(getLane(*this, lane), value.lane(lane));
+    return Regs();
+  };
+  if (run == 1) {
+    storeLanes();
+  } else if (!mask || mask.getWidth() == 1) {
+    storeWhole(*this, value.spread(run));
+  } else {
+    auto storeAll = [&] {
+      storeWhole(withoutMask(*this), value.spread(run));
+      return Regs();
+    };
+    branch(allLanes(mask), storeAll, storeLanes);
+  }
+}
+
+void Access::addAtomically(Reg value) const {
+  for (int64_t lane : llvm::seq(offset.getWidth())) {
+    Access one = getLane(*this, lane);
+    when(one.mask, [&] {
+      LLVM::AtomicRMWOp::create(
+          value.getBuilder(),
+          value.isFloat() ? LLVM::AtomicBinOp::fadd : LLVM::AtomicBinOp::add,
+          getAddress(one), value.lane(lane), LLVM::AtomicOrdering::monotonic,
+          /*syncscope=*/"device");
+    });
+  }
+}
+
+} // namespace fuser::fusion

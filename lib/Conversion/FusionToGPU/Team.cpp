@@ -1,0 +1,175 @@
+//===- Team.cpp - The threads that share a row ----------------------------===//
+//
+// Members in one warp exchange values by shuffles. Where a team spans warps,
+// each warp publishes its result in shared memory, and after a barrier all
+// combine those in the same order. Both ways carry 32-bit words.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Team.h"
+
+#include "fuser/Schedule/Scheduler.h"
+
+using namespace mlir;
+
+namespace fuser::fusion {
+
+static Regs toWords(Reg value) {
+  Builder &builder = value.getBuilder();
+  Reg bits = value.bitcast(builder.getIntegerType(value.getBits()));
+  Regs words{bits.resize(builder.getI32Type())};
+  if (value.getBits() == 64)
+    words.push_back((bits >> 32).resize(builder.getI32Type()));
+  return words;
+}
+
+/// A value of the same type as `like`, from the words that `next` gives.
+static Reg fromWords(Reg like, function_ref<Reg()> next) {
+  Type type = like.getBuilder().getIntegerType(like.getBits());
+  Reg bits = next().resize(type, /*isUnsigned=*/true);
+  if (like.getBits() == 64)
+    bits = bits | next().resize(type, /*isUnsigned=*/true) << 32;
+  return bits.bitcast(like.getElementType());
+}
+
+Team::Team(KernelBuilder &builder, ScheduleAttr schedule)
+    : builder(builder), numTeams(schedule.getRowThreads()),
+      numMembers(schedule.getColumnThreads()),
+      stride(schedule.getInner() == Axis::Rows ? numTeams : 1),
+      inWarp(std::clamp<int64_t>(warpSize / stride, 1, numMembers)),
+      numWarps(numMembers / inWarp) {
+  thread = Reg(builder, gpu::ThreadIdOp::create(builder, gpu::Dimension::x))
+               .castTo<arith::IndexCastOp>(builder.getI32Type());
+  bool alongRows = schedule.getInner() == Axis::Rows;
+  int64_t innerThreads = alongRows ? numTeams : numMembers;
+  Reg inner = thread & (innerThreads - 1);
+  Reg outer = thread >> llvm::Log2_64(innerThreads);
+  number = alongRows ? inner : outer;
+  member = alongRows ? outer : inner;
+}
+
+Reg Team::shuffle(Reg value, Reg operand, gpu::ShuffleMode mode) {
+  Value width = thread.like(std::min(warpSize, numTeams * numMembers));
+  Regs words = toWords(value);
+  const Reg *word = words.begin();
+  return fromWords(value, [&] {
+    return value.wrap(gpu::ShuffleOp::create(builder, Value(*word++),
+                                             Value(operand), width, mode)
+                          .getShuffleResult());
+  });
+}
+
+/// Combines the states within each aligned group of that many members.
+void Team::reduceInWarp(Partial &partial, int64_t members) {
+  for (int64_t distance = 1; distance < members; distance *= 2) {
+    Regs own = partial.state, other;
+    for (Reg value : own)
+      other.push_back(shuffle(value, thread.like(distance * stride),
+                              gpu::ShuffleMode::XOR));
+    if (!partial.combiner.isSymmetric()) {
+      Reg first = (member & distance).eq(0);
+      for (auto [a, b] : llvm::zip(own, other))
+        std::tie(a, b) = std::pair(a.where(first, b), b.where(first, a));
+    }
+    partial.state = partial.combiner.combine(own, other);
+  }
+}
+
+int64_t Team::countWords(ArrayRef<Reg> values) const {
+  int64_t words = 0;
+  for (Reg value : values)
+    words += llvm::divideCeilSigned(value.getBits(), 32);
+  return words * numWarps * numTeams;
+}
+
+/// Shares the values of each warp's last member, and returns where they are.
+int64_t Team::publish(ArrayRef<Reg> values) {
+  int64_t start = builder.reserveShared(countWords(values)), position = start;
+  when((member & (inWarp - 1)).eq(inWarp - 1), [&] {
+    Reg slot = (member >> llvm::Log2_64(inWarp)) * numTeams + number;
+    for (Reg value : values)
+      for (Reg word : toWords(value))
+        builder.storeShared(
+            word,
+            slot + std::exchange(position, position + numWarps * numTeams));
+  });
+  builder.synchronize();
+  return start;
+}
+
+/// Reads what a warp of this team published from `position` on, and moves on.
+Regs Team::fetch(int64_t &position, ArrayRef<Reg> like, Reg warp) {
+  Reg slot = warp * numTeams + number;
+  return llvm::map_to_vector<4>(like, [&](Reg value) {
+    return fromWords(value, [&] {
+      return builder.loadShared(
+          slot + std::exchange(position, position + numWarps * numTeams));
+    });
+  });
+}
+
+void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
+  Regs values;
+  for (const Partial &partial : partials)
+    llvm::append_range(values, partial.state);
+  int64_t start = publish(values);
+
+  // The members of a warp split the reading among them.
+  int64_t readers = std::min(inWarp, numWarps);
+  for (int64_t first = 0; first < numWarps; first += readers) {
+    int64_t position = start;
+    Reg warp = (member & (readers - 1)) + first;
+    for (auto &[combiner, state] : partials) {
+      Regs other = fetch(position, state, warp);
+      state = first == 0 ? other : combiner.combine(state, other);
+    }
+  }
+  for (Partial &partial : partials)
+    reduceInWarp(partial, readers);
+}
+
+void Team::allReduce(MutableArrayRef<Partial> partials) {
+  for (Partial &partial : partials)
+    reduceInWarp(partial, inWarp);
+  while (numWarps > 1 && !partials.empty()) {
+    int64_t words = 0;
+    MutableArrayRef<Partial> batch =
+        partials.take_while([&](const Partial &partial) {
+          words += countWords(partial.state);
+          return words <= KernelBuilder::sharedCapacity;
+        });
+    reduceAcrossWarps(batch);
+    partials = partials.drop_front(batch.size());
+  }
+}
+
+Team::Prefix Team::scan(Reg value) {
+  Reg zero = value.like(0);
+  Reg lane = thread & (warpSize - 1), rank = member & (inWarp - 1);
+  auto fromEarlier = [&](Reg sum, int64_t distance) {
+    Reg exists = rank.ge(distance);
+    return shuffle(sum, (lane - distance * stride).where(exists, lane),
+                   gpu::ShuffleMode::IDX)
+        .where(exists, zero);
+  };
+  for (int64_t distance = 1; distance < inWarp; distance *= 2)
+    value = fromEarlier(value, distance) + value;
+  Reg before = inWarp > 1 ? fromEarlier(value, 1) : zero;
+  if (numWarps == 1)
+    return {before, inWarp > 1 ? shuffle(value, lane | (inWarp - 1) * stride,
+                                         gpu::ShuffleMode::IDX)
+                               : value};
+
+  int64_t start = publish(value);
+  Reg total = zero, earlierWarps = zero;
+  for (int64_t warp : llvm::seq(numWarps)) {
+    earlierWarps = total.where(member.ge(warp * inWarp), earlierWarps);
+    int64_t position = start;
+    total = total + fetch(position, value, thread.like(warp))[0];
+  }
+  // The next step of a loop writes to the same place.
+  builder.synchronize();
+  return {earlierWarps + before, total};
+}
+
+} // namespace fuser::fusion

@@ -1,0 +1,55 @@
+//===- Schedule.cpp - Give each kernel a schedule and its guards ----------===//
+
+#include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/Transforms/Passes.h"
+#include "fuser/Schedule/Scheduler.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+using namespace mlir;
+
+namespace fuser::fusion {
+#define GEN_PASS_DEF_SCHEDULEPASS
+#include "fuser/Dialect/Fusion/Transforms/Passes.h.inc"
+
+namespace {
+struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Example values;
+    for (StringRef entry : example) {
+      auto [name, number] = entry.split('=');
+      if (number.getAsInteger(10, values[name])) {
+        emitError(getOperation().getLoc(), "expected an example such as ")
+            << "s0=1024, got '" << entry << "'";
+        return signalPassFailure();
+      }
+    }
+    for (func::FuncOp func : getOperation().getOps<func::FuncOp>())
+      if (isKernel(func) && failed(schedule(func, values)))
+        return signalPassFailure();
+  }
+
+  LogicalResult schedule(func::FuncOp kernel, Example values) {
+    std::unique_ptr<KernelGraph> graph = KernelGraph::expand(kernel);
+    if (!graph)
+      return failure();
+    if (!values.empty())
+      for (unsigned operand :
+           llvm::seq(kernel.getNumArguments() + kernel.getNumResults()))
+        values.try_emplace(getAddressSymbol(&getContext(), operand).str(), 0);
+
+    Guards guards(kernel, std::move(values));
+    auto schedule = kernel->getAttrOfType<ScheduleAttr>(scheduleName);
+    if (!schedule)
+      schedule = forceSeed ? drawSchedule(*graph, guards, forceSeed)
+                           : chooseSchedule(*graph, guards, multiprocessors);
+    addGuards(*graph, schedule, guards);
+    kernel->setAttr(scheduleName, schedule);
+    kernel->setAttr(guardsName, guards.getAttr(&getContext()));
+    return verifySchedule(*graph, schedule, guards);
+  }
+};
+} // namespace
+} // namespace fuser::fusion

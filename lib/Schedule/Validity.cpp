@@ -1,0 +1,126 @@
+//===- Validity.cpp - The sizes for which a schedule is right -------------===//
+
+#include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Schedule/Lanes.h"
+#include "fuser/Schedule/Scheduler.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace fuser::fusion {
+
+/// Leaves room for the threads of the last tile, which run past the end.
+constexpr int64_t maxNarrowIndex = (1L << 31) - (1L << 24);
+
+int64_t getTileExtent(ScheduleAttr schedule, Axis axis) {
+  int64_t lanes = schedule.getInner() == axis ? schedule.getVector() : 1;
+  if (axis == Axis::Rows)
+    return schedule.getRowThreads() * schedule.getRowUnroll() * lanes;
+  return schedule.getColumnThreads() * schedule.getColumnUnroll() * lanes;
+}
+
+/// Sizes that together bound the magnitude of every index. Sums and products
+/// may wrap on the way to one, but the operands of a division may not.
+static SetVector<Size> getMagnitudes(KernelGraph &graph) {
+  func::FuncOp kernel = graph.kernel;
+  SizeFacts facts(kernel);
+  SetVector<Size> magnitudes;
+  auto addSpan = [&](Type type, ArrayRef<Size> strides) {
+    Size span = Size::get(type.getContext(), 1);
+    for (auto [size, stride] :
+         llvm::zip(cast<TensorType>(type).getShape(), strides))
+      span = span + (size - 1) * (facts.getRange(stride).min < 0
+                                      ? max(stride, -stride)
+                                      : stride);
+    magnitudes.insert(span);
+  };
+  for (auto [number, type] : llvm::enumerate(kernel.getArgumentTypes()))
+    if (isa<TensorType>(type))
+      addSpan(type, getArgumentStrides(kernel, number));
+  for (auto [number, type] : llvm::enumerate(kernel.getResultTypes()))
+    addSpan(type, getResultStrides(kernel, number));
+  for (Operation &op : kernel.front())
+    for (Type type : op.getOperandTypes())
+      if (auto tensor = dyn_cast<TensorType>(type))
+        magnitudes.insert(tensor.getNumElements());
+  magnitudes.insert(graph.numRows);
+  for (const Columns &columns : graph.columns)
+    magnitudes.insert(columns.count);
+
+  SetVector<Size> indices;
+  for (const Node &node : graph.nodes) {
+    indices.insert_range(node.conditions);
+    if (!node.index)
+      continue;
+    indices.insert(node.index);
+    if (graph.space.decompose(node.index).scales.empty() && !node.isAccess())
+      magnitudes.insert_range(std::array{node.index, -node.index});
+  }
+  for (size_t i = 0; i < indices.size(); ++i) {
+    for (auto [atom, scale] : graph.space.decompose(indices[i]).scales) {
+      if (atom.getKind() != AtomKind::FloorDiv)
+        continue;
+      auto [low, high] = graph.space.getBounds(atom.getLhs());
+      magnitudes.insert_range(std::array{high + 1, -low, atom.getRhs()});
+      indices.insert(atom.getLhs());
+    }
+  }
+  return magnitudes;
+}
+
+bool fitsNarrowIndices(KernelGraph &graph, Guards &guards) {
+  return llvm::all_of(getMagnitudes(graph), [&](Size size) {
+    return guards.isAtMost(size, maxNarrowIndex);
+  });
+}
+
+SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
+                                                ScheduleAttr schedule) {
+  SmallVector<std::pair<Size, int64_t>> limits;
+  if (schedule.getHeld())
+    for (const Columns &columns : graph.columns)
+      limits.emplace_back(columns.count,
+                          getTileExtent(schedule, Axis::Columns));
+  if (schedule.getIndexBits() == 32)
+    for (Size size : getMagnitudes(graph))
+      limits.emplace_back(size, maxNarrowIndex);
+  return limits;
+}
+
+LogicalResult verifySchedule(KernelGraph &graph, ScheduleAttr schedule,
+                             Guards &guards) {
+  if (graph.isOrdered() &&
+      getTileExtent(schedule, Axis::Columns) != schedule.getColumnUnroll())
+    return graph.kernel.emitError(
+               "expected one thread and one lane for the columns of an ordered "
+               "scatter, got ")
+           << schedule;
+  for (auto [size, limit] : getLimits(graph, schedule))
+    if (!guards.isAtMost(size, limit))
+      return graph.kernel.emitError("the schedule needs ")
+             << size.str() << " <= " << limit << ", which no guard ensures";
+  return success();
+}
+
+void addGuards(KernelGraph &graph, ScheduleAttr schedule, Guards &guards) {
+  for (auto [size, limit] : getLimits(graph, schedule))
+    if (!guards.isAtMost(size, limit) && guards.getRange(size).min <= limit)
+      guards.assume(size, {.max = limit});
+
+  // The emitter asks the same, and finds the answers among the guards.
+  Lanes lanes(graph, guards, schedule.getInner(), schedule.getVector());
+  lanes.hasUniformSign(graph.numRows - 1 - graph.row);
+  for (const Columns &columns : graph.columns)
+    lanes.hasUniformSign(columns.count - 1 - columns.variable);
+  for (const Node &node : graph.nodes) {
+    for (Size condition : node.conditions)
+      lanes.hasUniformSign(condition);
+    if (node.isAccess())
+      lanes.isVectorAccess(node);
+    else if (node.kind == Node::Random)
+      lanes.isRun(node.index, randomBlockSize);
+  }
+}
+
+} // namespace fuser::fusion
