@@ -25,6 +25,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> reuseInPlace{
       *this, "reuse-in-place", llvm::cl::init(true),
       llvm::cl::desc("Let kernels write over dying buffers")};
+  ListOption<std::string> example{*this, "example",
+                                  llvm::cl::desc("As for --fusion-schedule")};
   Option<int> computeCapability{
       *this, "sm", llvm::cl::init(90),
       llvm::cl::desc("The compute capability: 90 for sm_90")};
@@ -35,6 +37,9 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
   buildHostPipeline(passes, options.reuseInPlace);
+  passes.addPass(fusion::createSchedulePass(
+      {.example = llvm::to_vector(options.example)}));
+  passes.addPass(createConvertFusionToGPUPass());
   buildGpuToNvvmPipeline(passes, options.computeCapability);
   passes.addPass(
       createEmitPtxPass({options.computeCapability, options.output}));

@@ -7,7 +7,9 @@
 
 #include "Variants.h"
 
+#include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Jit/Context.h"
 #include "fuser/Jit/Pipeline.h"
 #include "fuser/Runtime/Cache.h"
@@ -30,11 +32,37 @@ struct GeneratedKernel {
   KernelImage image;
 };
 
+/// Schedules the only segment of a module.
+Status schedule(ModuleOp module, std::span<const int64_t> symbols,
+                const CompileOptions &options) {
+  auto names =
+      module.getBody()->front().getAttrOfType<ArrayAttr>(fusion::kernelName);
+  fusion::SchedulePassOptions request{
+      .forceSeed = options.scheduleSeed,
+      .multiprocessors = options.device->info().multiprocessors};
+  for (auto [i, value] : llvm::enumerate(symbols)) {
+    std::string name =
+        i < names.size()
+            ? cast<StringAttr>(names[i]).str()
+            : fusion::getAddressSymbol(module.getContext(), i - names.size())
+                  .str();
+    request.example.push_back(name + "=" + std::to_string(value));
+  }
+  return runPipeline(module, options, ErrorKind::Internal,
+                     [&](OpPassManager &passes) {
+                       passes.addPass(fusion::createSchedulePass(request));
+                     });
+}
+
 /// Consumes a module that holds one scheduled segment.
 Result<GeneratedKernel> generate(ModuleOp module, const DeviceInfo &device,
                                  const CompileOptions &options) {
   auto segment = cast<func::FuncOp>(module.getBody()->front());
   unsigned operands = segment.getNumArguments() + segment.getNumResults();
+  FUSER_CHECK(runPipeline(module, options, ErrorKind::Internal,
+                          [](OpPassManager &passes) {
+                            passes.addPass(createConvertFusionToGPUPass());
+                          }));
   Result<Variant> variant = translateToVariant(module, operands);
   FUSER_CHECK(variant);
   FUSER_CHECK(runPipeline(
@@ -92,6 +120,7 @@ Result<FoundVariant> findVariant(func::FuncOp segment,
   static auto *kernels = new Cache<LoadedVariant>(capacity);
 
   OwningOpRef<ModuleOp> module = cloneIntoModule(segment);
+  FUSER_CHECK(schedule(*module, symbols, options));
   auto scheduled = cast<func::FuncOp>(module->getBody()->front());
   CompiledKernel description = describe(scheduled);
   auto loaded = kernels->get(makeKey(scheduled, *options.device),
