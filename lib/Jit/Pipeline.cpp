@@ -66,6 +66,7 @@ private:
 
 void buildHostPipeline(OpPassManager &passes, bool reuseInPlace) {
   OpPassManager &programs = passes.nest<func::FuncOp>();
+  programs.addPass(fusion::createSimplifyPass());
   programs.addPass(fusion::createInferAllocationOrderPass());
   programs.addPass(fusion::createSegmentPass());
   passes.addPass(createConvertFusionToHostIRPass({reuseInPlace}));

@@ -1,8 +1,8 @@
 add_fuser_library(FuserFusionDialect
   AxisOps.cpp
   BoundaryOps.cpp
+  Canonicalize.cpp
   ElementOps.cpp
-  Folders.cpp
   FusionAttrs.cpp
   FusionDialect.cpp
   FusionOps.cpp
@@ -16,6 +16,7 @@ add_fuser_library(FuserFusionDialect
 
   LINK
   FuserRuntime
+  MLIRDialectUtils
   MLIRFuncDialect
   MLIRInferTypeOpInterface
   MLIRSideEffectInterfaces

@@ -10,6 +10,7 @@ add_fuser_library(FuserFusionTransforms
   Segmentation/Paths.cpp
   Segmentation/Segment.cpp
   Segmentation/StepOrder.cpp
+  Simplify.cpp
   Strides.cpp
   VerifyPlacements.cpp
 
@@ -18,4 +19,5 @@ add_fuser_library(FuserFusionTransforms
   FuserSchedule
   MLIRDialectUtils
   MLIRPass
+  MLIRTransforms
 )

@@ -23,6 +23,7 @@ def Fusion_Dialect : Dialect {
     | Attribute | On | Meaning |
     |---|---|---|
     | `fusion.symbols = {n = #fusion.symbol<...>}` | function | Ranges and divisors, checked on entry. |
+    | `fusion.requires = [[#fusion.range<...>, "message", loc(...)]]` | function | Conditions on sizes that each call checks, kept from ops that were simplified away. |
     | `fusion.order = array<i64: 0, 2, 3, 1>` | argument, result, op | Dense, with these axes from outermost to innermost. On an op it is a hint. |
     | `fusion.strides = #fusion.sizes<[2*d, 1]>` | argument, result | These strides, in elements. |
     | `fusion.size = #fusion.size<n>` | `i64` argument | The argument equals this size. |
@@ -32,6 +33,7 @@ def Fusion_Dialect : Dialect {
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasCanonicalizer = 1;
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;
   let hasRegionResultAttrVerify = 1;

@@ -5,6 +5,23 @@
 
 include "mlir/Pass/PassBase.td"
 
+def SimplifyPass : Pass<"fusion-simplify", "mlir::func::FuncOp"> {
+  let summary = "Removes ops that a program does not need";
+  let description = [{
+    Beside what `--canonicalize` does to chains of views and of casts, it:
+
+    - merges common subexpressions, and removes dead ops and needless copies;
+    - replaces empty tensors, and what is computed from them, with constants;
+    - joins neighbouring slices that are concatenated, and takes a slice of a
+      concatenation from the input that holds it;
+    - turns a scatter of one update to each line of a constant into a `select`,
+      whose `fusion.check_index` still reports a bad index.
+
+    No rounding and no size constraint is lost, and results that had memory of
+    their own keep it. It leaves a segmented program as it is.
+  }];
+}
+
 def InferAllocationOrderPass
     : Pass<"fusion-infer-allocation-order", "mlir::func::FuncOp"> {
   let summary = "Chooses the order in memory of each tensor's axes";
