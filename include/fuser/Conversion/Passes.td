@@ -11,7 +11,8 @@ def ConvertFusionToHostIRPass : Pass<"convert-fusion-to-hostir", "mlir::ModuleOp
     Takes programs as `--fusion-segment` leaves them. Each segment becomes a
     private function with `fusion.kernel`, which equal segments share. Views
     become strides, and launch nothing. A size constraint that is not known to
-    hold becomes a `hostir.require`.
+    hold becomes a `hostir.require`. A `fusion.schedule` on the program is forced
+    on each of its kernels.
 
     A result with `fusion.updates` is written in place where no read could see
     the difference, and is otherwise copied there at the end.

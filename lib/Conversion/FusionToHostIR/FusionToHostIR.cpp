@@ -2,8 +2,8 @@
 //
 // For each program:
 //
-// 1. Give each scatter an operand of its own, to overwrite. Copy each result
-//    that shows the old value of an argument which an update may change.
+// 1. Copy each result that shows the old value of an argument which an update
+//    may change.
 // 2. Plan where each tensor lies.
 // 3. Write the host function: a requirement for each size constraint that is
 //    not known to hold, and a step for each op that is not a view.
@@ -43,23 +43,14 @@ LogicalResult verifySegmented(func::FuncOp func) {
           "expected to be in a segment; run --fusion-segment");
     if (auto segment = dyn_cast<SegmentOp>(op))
       for (ScatterOp scatter : segment.getOps<ScatterOp>())
-        if (!isa<BlockArgument>(scatter.getInput()) || !scatter->hasOneUse() ||
+        if (!isa<BlockArgument>(scatter.getInput()) ||
+            !scatter.getInput().hasOneUse() || !scatter->hasOneUse() ||
             !isa<YieldOp>(*scatter->user_begin()))
-          return scatter.emitOpError("expected to take an operand of its "
-                                     "segment, and only to be yielded");
+          return scatter.emitOpError(
+              "expected to have an operand of its segment to itself, and only "
+              "to be yielded");
   }
   return success();
-}
-
-void separateScatterInputs(SegmentOp segment) {
-  for (ScatterOp scatter : segment.getOps<ScatterOp>()) {
-    auto input = cast<BlockArgument>(scatter.getInput());
-    if (input.hasOneUse())
-      continue;
-    segment.getInputsMutable().append(segment.getOperand(input.getArgNumber()));
-    scatter.getInputMutable().assign(
-        segment.getBody()->addArgument(input.getType(), input.getLoc()));
-  }
 }
 
 /// Copies as early as can be, which may leave the update free to run in place.
@@ -302,6 +293,7 @@ private:
     if (ArrayAttr all = func.getResAttrsAttr())
       func.setAllResultAttrs(strip(all));
     func->removeDiscardableAttr(requiresName);
+    func->removeDiscardableAttr(scheduleName);
   }
 
   func::FuncOp func;
@@ -317,8 +309,6 @@ LogicalResult convertProgram(func::FuncOp func, Outliner &outliner,
                              bool reuseInPlace) {
   if (failed(verifySegmented(func)))
     return failure();
-  for (SegmentOp segment : func.getOps<SegmentOp>())
-    separateScatterInputs(segment);
   copyOldValues(func);
   BufferPlan plan(func, reuseInPlace);
   return HostWriter(func, plan, outliner).run();

@@ -97,6 +97,8 @@ void Outliner::launch(OpBuilder &builder, Location loc, Block &body,
   Operation *program = builder.getBlock()->getParentOp();
   Sizes sizes = renameSymbols(
       *kernel, program->getAttrOfType<DictionaryAttr>(symbolsName));
+  if (Attribute forced = program->getDiscardableAttr(scheduleName))
+    (*kernel)->setDiscardableAttr(scheduleName, forced);
   hostir::LaunchOp::create(builder, loc, share(std::move(kernel)).getSymName(),
                            sizes, operands.inputs, operands.outputs,
                            checks.empty() ? ArrayAttr()

@@ -18,7 +18,7 @@ func.func @scatter_into_no_memory(%x: !t) -> !t {
   %y = fusion.segment(%x) : (!t) -> !t {
   ^bb0(%a: !t):
     %0 = fusion.neg %a : !t
-    // expected-error @below {{expected to take an operand of its segment, and only to be yielded}}
+    // expected-error @below {{expected to have an operand of its segment to itself, and only to be yielded}}
     %1 = fusion.scatter set %0[%a], %a dim 0 : !t, !t
     fusion.yield %1 : !t
   }

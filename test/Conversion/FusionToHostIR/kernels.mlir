@@ -66,6 +66,18 @@ func.func @sharing(%x: !n, %y: !m, %z: !n {fusion.strides = #fusion.sizes<[2]>})
 
 // -----
 
+// CHECK-LABEL: func.func @forced
+// CHECK-NOT:     fusion.schedule
+// CHECK:       func.func private @segment0
+// CHECK-SAME:    fusion.schedule = #fusion.schedule<inner = rows, row_threads = 64>
+func.func @forced(%x: !fusion.tensor<[n], f32>) -> !fusion.tensor<[n], f32>
+    attributes {fusion.schedule = #fusion.schedule<inner = rows, row_threads = 64>} {
+  %0 = fusion.copy %x : <[n], f32>
+  return %0 : !fusion.tensor<[n], f32>
+}
+
+// -----
+
 // A launch describes its checks, and the kernel avoids a name that is taken.
 // CHECK-LABEL: func.func @segment0(
 // CHECK:         hostir.launch @segment0_{{.*}} {checks = ["fusion.gather at model.py:3:5"]}

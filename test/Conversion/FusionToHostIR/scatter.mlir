@@ -52,10 +52,10 @@ func.func @pure(%cache: !cache, %ids: !ids, %new: !new, %more: !ids) -> !cache {
 // CHECK-NEXT:    hostir.launch {{.*}} (%arg0, %arg1, %arg2, %[[T]]) into (%[[T]])
 // CHECK-NEXT:    hostir.launch {{.*}} (%[[T]]) into (%arg0)
 func.func @reads_its_input(%cache: !cache, %from: !ids, %to: !ids) -> (!cache {fusion.updates = 0}) {
-  %0 = fusion.segment(%cache, %from, %to) : (!cache, !ids, !ids) -> !cache {
-  ^bb0(%a: !cache, %i: !ids, %j: !ids):
+  %0 = fusion.segment(%cache, %from, %to, %cache) : (!cache, !ids, !ids, !cache) -> !cache {
+  ^bb0(%a: !cache, %i: !ids, %j: !ids, %b: !cache):
     %u = fusion.gather %a[%i] dim 0 : !cache, !ids
-    %r = fusion.scatter set unique %a[%j], %u dim 0 {fusion.place = #each} : !cache, !ids
+    %r = fusion.scatter set unique %b[%j], %u dim 0 {fusion.place = #each} : !cache, !ids
     fusion.yield %r : !cache
   }
   return %0 : !cache
