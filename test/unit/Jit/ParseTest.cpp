@@ -4,6 +4,7 @@
 #include "fuser/Fuser.h"
 
 #include <fstream>
+#include <future>
 
 namespace fuser::test {
 namespace {
@@ -51,6 +52,23 @@ TEST(ParseTest, ErrorsGiveTheirLocation) {
     return
   })"),
                InvalidProgram, "<text>:2:10: 'fusion.size' op uses the symbol");
+}
+
+TEST(ParseTest, EachThreadGetsItsOwnErrors) {
+  // MLIR verifies several functions through the context's thread pool.
+  auto parse = [](const std::string &name) {
+    for (int i = 0; i < 100; ++i) {
+      Result<Function> function = Function::fromText(
+          "func.func @a() { return }\nfunc.func @b() -> f64 { return }", {},
+          name);
+      ASSERT_FALSE(function);
+      EXPECT_THAT(function.error().message,
+                  testing::MatchesRegex(name + ":2:25: [^\n]*"));
+    }
+  };
+  std::future<void> other = std::async(std::launch::async, parse, "other");
+  parse("this");
+  other.get();
 }
 
 TEST(ParseTest, FindsTheEntry) {
