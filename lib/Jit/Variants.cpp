@@ -35,8 +35,8 @@ struct GeneratedKernel {
 /// Schedules the only segment of a module.
 Status schedule(ModuleOp module, std::span<const int64_t> symbols,
                 const CompileOptions &options) {
-  auto names =
-      module.getBody()->front().getAttrOfType<ArrayAttr>(fusion::kernelName);
+  Operation &segment = module.getBody()->front();
+  auto names = segment.getAttrOfType<ArrayAttr>(fusion::kernelName);
   fusion::SchedulePassOptions request{
       .forceSeed = options.scheduleSeed,
       .multiprocessors = options.device->info().multiprocessors};
@@ -48,10 +48,13 @@ Status schedule(ModuleOp module, std::span<const int64_t> symbols,
                   .str();
     request.example.push_back(name + "=" + std::to_string(value));
   }
-  return runPipeline(module, options, ErrorKind::Internal,
-                     [&](OpPassManager &passes) {
-                       passes.addPass(fusion::createSchedulePass(request));
-                     });
+  // A schedule that the program forces may not fit the arguments.
+  ErrorKind blame = segment.hasAttr(fusion::scheduleName)
+                        ? ErrorKind::InvalidArgument
+                        : ErrorKind::Internal;
+  return runPipeline(module, options, blame, [&](OpPassManager &passes) {
+    passes.addPass(fusion::createSchedulePass(request));
+  });
 }
 
 /// Consumes a module that holds one scheduled segment.

@@ -101,6 +101,18 @@ TEST_P(CompilationTest, ASeedPicksAnotherValidSchedule) {
   EXPECT_GT(schedules.size(), 1);
 }
 
+TEST_P(CompilationTest, AForcedScheduleRefusesSizesThatItCannotCover) {
+  Function sum = compile(R"(
+    func.func @sum(%x: !fusion.tensor<[n, d], f32>) -> !fusion.tensor<[n], f32>
+        attributes {fusion.schedule = #fusion.schedule<
+            inner = columns, vector = 4, column_threads = 32, held = true>} {
+      %sums = fusion.reduce sum %x over [1] : <[n, d], f32>
+      return %sums : !fusion.tensor<[n], f32>
+    })");
+  EXPECT_EQ(read(first(sum(ramp({1, 128})))), Numbers{8128});
+  EXPECT_ERROR(sum(ramp({2, 129})), InvalidArgument, "<= 128");
+}
+
 TEST_P(CompilationTest, ThreadsShareOneFunction) {
   constexpr int64_t threadCount = 6, calls = 10;
   Function function = compile(makeLayers(2));
