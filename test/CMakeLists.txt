@@ -1,4 +1,5 @@
 # lit tests: run `lit build/test`, or any file or folder below it.
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
+add_subdirectory(random)
 add_subdirectory(unit)

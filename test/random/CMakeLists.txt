@@ -1,0 +1,14 @@
+add_library(FuserRandomGraphs STATIC
+  Draft.cpp
+  Elements.cpp
+  Generate.cpp
+  Run.cpp
+  Shrink.cpp
+  Steps.cpp
+)
+target_include_directories(FuserRandomGraphs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
+target_link_libraries(FuserRandomGraphs PUBLIC Fuser)
+target_precompile_headers(FuserRandomGraphs PRIVATE <fuser/Fuser.h> <algorithm> <random>)
+
+add_executable(fuser-random-graphs Main.cpp)
+target_link_libraries(fuser-random-graphs PRIVATE FuserRandomGraphs)

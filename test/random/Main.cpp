@@ -1,0 +1,30 @@
+//===- Main.cpp - Checks a range of random graphs -------------------------===//
+
+#include "random/RandomGraphs.h"
+
+#include <iostream>
+
+using namespace fuser;
+
+int main(int argc, char **argv) {
+  uint64_t first = 0, count = 0;
+  if (argc != 3 || !(std::istringstream(argv[1]) >> first) ||
+      !(std::istringstream(argv[2]) >> count)) {
+    std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT\n";
+    return 2;
+  }
+  Device &device = *defaultDevice().value();
+  uint64_t failures = 0;
+  for (uint64_t seed = first; seed - first < count; ++seed) {
+    // Should the process die, this names the seed.
+    std::cerr << seed << '\r';
+    if (Status status = test::checkSeed(seed, device); !status) {
+      std::cout << status.error().message << "\n\n" << std::flush;
+      ++failures;
+    }
+  }
+  std::cout << count - failures << " of " << count << " graphs from seed " << first
+            << " agree on " << device.info().name << ", in " << stats().launches
+            << " launches of " << stats().kernelsCompiled << " kernels\n";
+  return failures != 0;
+}
