@@ -1,0 +1,116 @@
+//===- Options.cpp - The command line of fuser-run ------------------------===//
+
+#include "Options.h"
+
+#include <getopt.h>
+
+namespace fuser {
+
+const char *const usage = R"(usage: fuser-run FILE [OPTION]...
+Compiles a function of Fusion IR, calls it, and prints its results.
+
+  --input=VALUE        the next argument: a .npy file, a number, true, false
+                       or random; those left out are random
+  --size=NAME=N[,...]  values for the symbols that no input determines
+  --seed=N             the seed of the random arguments
+  --entry=NAME         the function, if the file has several
+  --device=NAME        cuda, cuda:N or emulator
+  --save=FOLDER        writes result0.npy, result1.npy and so on
+  --check              compares the results with the interpreter's
+  --tolerance=X        the same, allowing X * (|expected| + its tensor's rms)
+  --time               prints the time of a call
+  --schedule-seed=N    picks schedules at random among the valid ones
+  --print-kernels      prints each kernel's IR, with its schedule and guards
+  --print-ptx          prints each kernel's PTX for sm_90
+  --help
+)";
+
+namespace {
+
+template <typename T, typename Target>
+Status assign(Target &target, Result<T> parsed) {
+  FUSER_CHECK(parsed);
+  target = std::move(*parsed);
+  return {};
+}
+
+Status parseSizes(const std::string &list, RunOptions &options) {
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) {
+    size_t equals = item.find('=');
+    if (equals == std::string::npos)
+      return makeError(ErrorKind::InvalidArgument,
+                       "--size: expected NAME=N, got '", item, "'");
+    FUSER_CHECK(
+        assign(options.random.sizes[item.substr(0, equals)],
+               parseNumber<int64_t>(item.substr(equals + 1), "--size")));
+  }
+  return {};
+}
+
+Status parseTolerance(const std::string &text, RunOptions &options) {
+  Result<double> share = parseNumber<double>(text, "--tolerance");
+  FUSER_CHECK(share);
+  options.tolerance = {.relative = *share, .scaled = *share};
+  options.check = true;
+  return {};
+}
+
+Status apply(int code, const std::string &value, RunOptions &options) {
+  // clang-format off
+  switch (code) {
+  case 'i': options.inputs.push_back(value); return {};
+  case 'e': options.compile.entry = value; return {};
+  case 'o': options.saveFolder = value; return {};
+  case 'c': options.check = true; return {};
+  case 't': options.time = true; return {};
+  case 'k': options.printKernels = true; return {};
+  case 'p': options.printPtx = true; return {};
+  case 'h': options.help = true; return {};
+  case 'n': return parseSizes(value, options);
+  case 'x': return parseTolerance(value, options);
+  case 'd': return assign(options.compile.device, findDevice(value));
+    // clang-format on
+  case 'r':
+    return assign(options.random.seed, parseNumber<uint64_t>(value, "--seed"));
+  case 's':
+    return assign(options.compile.scheduleSeed,
+                  parseNumber<uint64_t>(value, "--schedule-seed"));
+  default:
+    // getopt has said what is wrong.
+    return Error{ErrorKind::InvalidArgument, "--help lists the options"};
+  }
+}
+
+} // namespace
+
+Result<RunOptions> parseOptions(int argc, char **argv) {
+  static const option known[] = {
+      {"input", required_argument, nullptr, 'i'},
+      {"size", required_argument, nullptr, 'n'},
+      {"seed", required_argument, nullptr, 'r'},
+      {"entry", required_argument, nullptr, 'e'},
+      {"device", required_argument, nullptr, 'd'},
+      {"save", required_argument, nullptr, 'o'},
+      {"check", no_argument, nullptr, 'c'},
+      {"tolerance", required_argument, nullptr, 'x'},
+      {"time", no_argument, nullptr, 't'},
+      {"schedule-seed", required_argument, nullptr, 's'},
+      {"print-kernels", no_argument, nullptr, 'k'},
+      {"print-ptx", no_argument, nullptr, 'p'},
+      {"help", no_argument, nullptr, 'h'},
+      {}};
+  RunOptions options;
+  for (int code; (code = getopt_long(argc, argv, "h", known, nullptr)) != -1;)
+    FUSER_CHECK(apply(code, optarg ? optarg : "", options));
+  if (options.help)
+    return options;
+  if (argc - optind != 1)
+    return makeError(ErrorKind::InvalidArgument,
+                     "expected one file of IR, got ", argc - optind,
+                     "; --help lists the options");
+  options.file = argv[optind];
+  return options;
+}
+
+} // namespace fuser
