@@ -82,7 +82,8 @@ int64_t countBytes(const Values &values) {
 
 Function withSchedule(std::string ir, const std::string &schedule) {
   if (!schedule.empty())
-    ir.insert(ir.find("{\n"), "attributes {fusion.schedule = " + schedule + "}");
+    ir.insert(ir.find("{\n"),
+              "attributes {fusion.schedule = " + schedule + "}");
   return Function::fromText(ir).value();
 }
 
@@ -107,21 +108,22 @@ void measure(const Workload &workload, int64_t rows, int64_t columns,
     resetStats();
     Result<Values> results = function.call(calls[0]);
     if (!results) {
-      std::printf("%s: %s\n", schedule.c_str(), results.error().message.c_str());
+      std::printf("%s: %s\n", schedule.c_str(),
+                  results.error().message.c_str());
       continue;
     }
     uint64_t launches = stats().launches;
     double floor =
-        static_cast<double>(countBytes(calls[0]) + countBytes(*results)) / copyRate;
+        static_cast<double>(countBytes(calls[0]) + countBytes(*results)) /
+        copyRate;
     size_t turn = 0;
     double seconds = timeRuns(function.device(), [&] {
       function.call(calls[turn++ % calls.size()]).value();
     });
-    std::printf("%-17s %8" PRId64 "x%-7" PRId64 " %8.1f %8.1f %6.3f %7" PRIu64
-                "  %s\n",
-                workload.name.c_str(), rows, columns, floor * 1e6, seconds * 1e6,
-                seconds / floor, launches,
-                function.kernels().front().schedule.c_str());
+    std::printf(
+        "%-17s %8" PRId64 "x%-7" PRId64 " %8.1f %8.1f %6.3f %7" PRIu64 "  %s\n",
+        workload.name.c_str(), rows, columns, floor * 1e6, seconds * 1e6,
+        seconds / floor, launches, function.kernels().front().schedule.c_str());
   }
 }
 
@@ -129,7 +131,8 @@ void run(std::span<const std::string> words) {
   std::vector<Workload> chosen = workloads;
   std::vector<std::string> schedules{""};
   if (!words.empty()) {
-    std::erase_if(chosen, [&](const Workload &w) { return w.name != words[0]; });
+    std::erase_if(chosen,
+                  [&](const Workload &w) { return w.name != words[0]; });
     if (chosen.empty())
       throw std::invalid_argument("there is no workload '" + words[0] + "'");
     std::vector<std::pair<int64_t, int64_t>> shapes;

@@ -97,7 +97,8 @@ inline void softmaxF32(Model &m, Dimension n, Dimension d) {
 
 inline void softmaxBackward(Model &m, Dimension n, Dimension d) {
   Expr gradient = wide(m.input({n, d})), y = wide(m.input({n, d}));
-  m.graph.output(narrow(y * (gradient - sum(gradient * y, {1}, /*keep=*/true))));
+  m.graph.output(
+      narrow(y * (gradient - sum(gradient * y, {1}, /*keep=*/true))));
 }
 
 inline void rowSum(Model &m, Dimension n, Dimension d) {

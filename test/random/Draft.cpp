@@ -12,7 +12,8 @@ Dims Dice::permutation(int64_t count) {
 }
 
 DType Dice::dtype() {
-  return oneIn(2) ? pick(allTypes) : pick({DType::F32, DType::BF16, DType::I32});
+  return oneIn(2) ? pick(allTypes)
+                  : pick({DType::F32, DType::BF16, DType::I32});
 }
 
 Dims evaluate(const Shape &shape, const SymbolValues &symbols) {
@@ -99,7 +100,8 @@ Expr Draft::exact(size_t operand, const Shape &shape, DType dtype) {
   return cast(exact(operand, shape), dtype);
 }
 
-Expr Draft::addTensor(const Shape &shape, DType dtype, std::optional<Extent> bound) {
+Expr Draft::addTensor(const Shape &shape, DType dtype,
+                      std::optional<Extent> bound) {
   limit(shape);
   Expr x = graph.input(use(shape), dtype);
   arguments.push_back({Argument::Tensor, x, bound, dice().next()});
@@ -153,8 +155,9 @@ void Draft::finish() {
     else if (form == Output::Ordered && value.rank() == 0)
       graph.output(item(value));
     else
-      graph.output(value,
-                   form == Output::Ordered ? dice.permutation(value.rank()) : Dims());
+      graph.output(value, form == Output::Ordered
+                              ? dice.permutation(value.rank())
+                              : Dims());
   }
 
   for (Extent symbol : symbols) {
@@ -165,9 +168,10 @@ void Draft::finish() {
     others.erase(symbol.str());
     bool isUsed = std::ranges::any_of(
         used, [&](Extent size) { return !size.evaluate(others); });
-    bool isBound = std::ranges::any_of(arguments, [&](const Argument &argument) {
-      return std::ranges::count(argument.expr.shape(), symbol) != 0;
-    });
+    bool isBound =
+        std::ranges::any_of(arguments, [&](const Argument &argument) {
+          return std::ranges::count(argument.expr.shape(), symbol) != 0;
+        });
     if (isUsed && !isBound)
       arguments.push_back({Argument::Size, graph.sizeInput(symbol), symbol});
   }

@@ -80,7 +80,8 @@ public:
   /// The same, adapted to a shape or a type.
   Expr exact(size_t operand, const Shape &shape);
   Expr exact(size_t operand, const Shape &shape, DType dtype);
-  Expr addTensor(const Shape &shape, DType dtype, std::optional<Extent> bound = {});
+  Expr addTensor(const Shape &shape, DType dtype,
+                 std::optional<Extent> bound = {});
   Expr addScalar(DType dtype);
   /// Marks the draft as invalid if some call makes this shape too large.
   void limit(const Shape &shape, int64_t elements = int64_t{1} << 18);

@@ -17,10 +17,10 @@ std::vector<double> getEdgeValues(DType dtype) {
     magnitudes.insert(magnitudes.end(),
                       {bits - 1, bits, std::exp2(bits - 2) + 1});
   } else {
-    double largest = dtype == DType::F64    ? DBL_MAX
-                     : dtype == DType::F32  ? FLT_MAX
-                     : dtype == DType::BF16 ? 0x1.FEp127
-                     : dtype == DType::F16  ? 65504
+    double largest = dtype == DType::F64      ? DBL_MAX
+                     : dtype == DType::F32    ? FLT_MAX
+                     : dtype == DType::BF16   ? 0x1.FEp127
+                     : dtype == DType::F16    ? 65504
                      : dtype == DType::F8E5M2 ? 57344
                                               : 448;
     magnitudes.insert(magnitudes.end(),
@@ -73,7 +73,9 @@ std::span<const MathOp> getMathOps() {
 }
 
 bool MathOp::takes(DType dtype) const {
-  return flags & (isFloat(dtype) ? Floats : dtype == DType::Bool ? Bools : Integers);
+  return flags & (isFloat(dtype)         ? Floats
+                  : dtype == DType::Bool ? Bools
+                                         : Integers);
 }
 
 Tolerance MathOp::getTolerance(DType dtype, Accuracy accuracy) const {

@@ -7,9 +7,10 @@
 
 namespace fuser::test {
 
-inline constexpr std::array allTypes{
-    DType::Bool,   DType::U8,     DType::I8,  DType::I16,  DType::I32, DType::I64,
-    DType::F8E4M3, DType::F8E5M2, DType::F16, DType::BF16, DType::F32, DType::F64};
+inline constexpr std::array allTypes{DType::Bool,   DType::U8,     DType::I8,
+                                     DType::I16,    DType::I32,    DType::I64,
+                                     DType::F8E4M3, DType::F8E5M2, DType::F16,
+                                     DType::BF16,   DType::F32,    DType::F64};
 
 /// Zeros, the ends of the range, NaN, ties and other such values. They are
 /// still to be converted to the type.

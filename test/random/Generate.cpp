@@ -95,7 +95,8 @@ size_t Generator::pickKind() {
 
 size_t Generator::pickRecent() {
   auto count = std::ssize(recipe.steps);
-  return count - 1 - dice.below(dice.oneIn(3) ? count : std::min<int64_t>(count, 2));
+  return count - 1 -
+         dice.below(dice.oneIn(3) ? count : std::min<int64_t>(count, 2));
 }
 
 bool Generator::tryStep(const Step &step) {
@@ -115,10 +116,14 @@ bool Generator::tryStep(const Step &step) {
 
 void Generator::addStep() {
   size_t first = pickRecent();
-  Step step{pickKind(), {first, pickRecent(), pickRecent()}, dice.next(),
-            recipe.steps[first].shape, recipe.steps[first].dtype};
-  if (dice.oneIn(3) &&
-      tryStep({.seed = dice.next(), .shape = pickShape(step.shape), .dtype = step.dtype})) {
+  Step step{pickKind(),
+            {first, pickRecent(), pickRecent()},
+            dice.next(),
+            recipe.steps[first].shape,
+            recipe.steps[first].dtype};
+  if (dice.oneIn(3) && tryStep({.seed = dice.next(),
+                                .shape = pickShape(step.shape),
+                                .dtype = step.dtype})) {
     step.operands[1] = recipe.steps.size() - 1;
     isTaken.back() = true;
   }
@@ -128,16 +133,19 @@ void Generator::addStep() {
 
 Recipe Generator::run() {
   pickSizes();
-  while (!tryStep({.seed = dice.next(), .shape = pickShape(axes), .dtype = dice.dtype()}))
+  while (!tryStep(
+      {.seed = dice.next(), .shape = pickShape(axes), .dtype = dice.dtype()}))
     ;
-  for (int64_t count = dice.below(dice.oneIn(5) ? 24 : 8) + 2; count > 0; --count)
+  for (int64_t count = dice.below(dice.oneIn(5) ? 24 : 8) + 2; count > 0;
+       --count)
     addStep();
 
   using enum Output::Form;
   for (size_t step = recipe.steps.size(); step-- > 0;)
     if (!isTaken[step] || dice.oneIn(12))
       recipe.outputs.push_back(
-          {step, dice.pick({Plain, Plain, Plain, Ordered, Updating, Updating, Preallocated})});
+          {step, dice.pick({Plain, Plain, Plain, Ordered, Updating, Updating,
+                            Preallocated})});
   recipe.dataSeed = dice.next();
   recipe.layoutSeed = dice.oneIn(3) ? 0 : dice.next();
   recipe.scheduleSeed = dice.oneIn(2) ? 0 : dice.next();

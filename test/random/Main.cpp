@@ -23,8 +23,9 @@ int main(int argc, char **argv) {
       ++failures;
     }
   }
-  std::cout << count - failures << " of " << count << " graphs from seed " << first
-            << " agree on " << device.info().name << ", in " << stats().launches
-            << " launches of " << stats().kernelsCompiled << " kernels\n";
+  std::cout << count - failures << " of " << count << " graphs from seed "
+            << first << " agree on " << device.info().name << ", in "
+            << stats().launches << " launches of " << stats().kernelsCompiled
+            << " kernels\n";
   return failures != 0;
 }

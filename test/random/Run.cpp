@@ -46,7 +46,8 @@ Value makeScalar(Dice &dice, DType dtype) {
   if (dtype == DType::Bool)
     return dice.oneIn(2);
   if (dtype == DType::F64)
-    return dice.oneIn(4) ? dice.pick(getEdgeValues(dtype)) : makeNumber(dice, dtype);
+    return dice.oneIn(4) ? dice.pick(getEdgeValues(dtype))
+                         : makeNumber(dice, dtype);
   return static_cast<int64_t>(dice.next()) >> dice.pick({0, 60});
 }
 
@@ -71,7 +72,8 @@ Layout makeLayout(Dice &dice, DType dtype, const Dims &sizes, bool isWritten) {
 /// The tensors of one call.
 class Memory {
 public:
-  Memory(Device &device, const Recipe &recipe) : device(device), recipe(recipe) {}
+  Memory(Device &device, const Recipe &recipe)
+      : device(device), recipe(recipe) {}
 
   Tensor make(DType dtype, const Dims &sizes, uint64_t seed, bool isWritten,
               std::optional<int64_t> bound = {});
@@ -93,8 +95,8 @@ private:
   std::vector<Block> blocks;
 };
 
-Tensor Memory::make(DType dtype, const Dims &sizes, uint64_t seed, bool isWritten,
-                    std::optional<int64_t> bound) {
+Tensor Memory::make(DType dtype, const Dims &sizes, uint64_t seed,
+                    bool isWritten, std::optional<int64_t> bound) {
   // The choices do not depend on the sizes, so calls often share a program.
   Dice dice(seed ^ recipe.layoutSeed);
   bool varies = recipe.layoutSeed != 0;
@@ -102,14 +104,16 @@ Tensor Memory::make(DType dtype, const Dims &sizes, uint64_t seed, bool isWritte
                          : Layout::dense(dtype, sizes);
   auto width = static_cast<int64_t>(sizeOf(dtype));
   auto [begin, end] = layout.footprint();
-  int64_t offset = (varies && dice.oneIn(3) ? dice.below(8) : 0) - begin / width;
+  int64_t offset =
+      (varies && dice.oneIn(3) ? dice.below(8) : 0) - begin / width;
   int64_t count = offset + end / width;
 
   auto block = blocks.end();
   if (varies && !bound && dice.oneIn(isWritten ? 2 : 3))
     block = std::ranges::find_if(blocks, [&](const Block &other) {
       return other.isShareable && other.elements.dtype() == dtype &&
-             other.elements.sizes()[0] >= count && !(isWritten && other.written);
+             other.elements.sizes()[0] >= count &&
+             !(isWritten && other.written);
     });
   if (block == blocks.end()) {
     Dice data(seed ^ recipe.dataSeed);
@@ -154,7 +158,8 @@ class Trial {
 public:
   Trial(const Recipe &recipe, Draft &draft, const SymbolValues &symbols,
         Device &device)
-      : memory(device, recipe), recipe(recipe), draft(draft), symbols(symbols) {}
+      : memory(device, recipe), recipe(recipe), draft(draft), symbols(symbols) {
+  }
 
   Outcome::Verdict run(const Function &reference, const Function &compiled);
 
@@ -182,8 +187,9 @@ void Trial::makeArguments() {
       bound = size->evaluate(symbols).value();
     Dice dice(seed ^ recipe.dataSeed);
     if (kind == Argument::Tensor)
-      arguments.emplace_back(memory.make(
-          expr.dtype(), evaluate(expr.shape(), symbols), seed, isUpdated, bound));
+      arguments.emplace_back(memory.make(expr.dtype(),
+                                         evaluate(expr.shape(), symbols), seed,
+                                         isUpdated, bound));
     else
       arguments.push_back(bound ? *bound : makeScalar(dice, expr.dtype()));
   }
@@ -206,10 +212,11 @@ void Trial::makeOptions() {
     const auto *tensor = arguments[i].getIf<Tensor>();
     if (!tensor || draft.arguments[i].isUpdated || !dice.oneIn(6))
       continue;
-    arguments[i] = Tensor::fromBytes(tensor->device(),
-                                     Layout::dense(tensor->dtype(), tensor->sizes()),
-                                     tensor->toBytes().value())
-                       .value();
+    arguments[i] =
+        Tensor::fromBytes(tensor->device(),
+                          Layout::dense(tensor->dtype(), tensor->sizes()),
+                          tensor->toBytes().value())
+            .value();
     options.donate.push_back(i);
     memory.log << "  argument " << i << " is a dense copy, and donated\n";
   }
@@ -218,18 +225,21 @@ void Trial::makeOptions() {
 Status Trial::compareResults(const Values &actual, const Values &expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
     const Term &term = draft.build(recipe.outputs[i].step);
-    Tolerance tolerance = term.tolerance ? term.tolerance(symbols)
-                                         : Tolerance{.signedZeros = !term.looseZeros};
+    Tolerance tolerance = term.tolerance
+                              ? term.tolerance(symbols)
+                              : Tolerance{.signedZeros = !term.looseZeros};
     for (const Value &value : {actual[i], homes[i]})
       if (!value.isNone())
-        if (Result<double> error = compare(value, expected[i], tolerance); !error)
+        if (Result<double> error = compare(value, expected[i], tolerance);
+            !error)
           return makeError(ErrorKind::Internal, "result ", i, ": ",
                            error.error().message);
   }
   return memory.checkUntouched();
 }
 
-Outcome::Verdict Trial::run(const Function &reference, const Function &compiled) {
+Outcome::Verdict Trial::run(const Function &reference,
+                            const Function &compiled) {
   makeArguments();
   Status indexFault;
   Result<Values> expected = interpret(reference, arguments, &indexFault);
@@ -260,7 +270,8 @@ Outcome run(const Recipe &recipe, Device &device, const Fault &fault) {
   Draft draft(recipe);
   draft.finish();
   if (!draft.isValid)
-    return {Outcome::Invalid, "a value is too large, or inexact and not just moved"};
+    return {Outcome::Invalid,
+            "a value is too large, or inexact and not just moved"};
 
   SymbolValues symbols;
   CompileOptions options{.device = &device,

@@ -18,7 +18,8 @@ using enum DType;
 //===----------------------------------------------------------------------===//
 
 Extent countElements(const Shape &shape) {
-  return std::accumulate(shape.begin(), shape.end(), Extent(1), std::multiplies());
+  return std::accumulate(shape.begin(), shape.end(), Extent(1),
+                         std::multiplies());
 }
 
 /// Gives a tensor of rank 0 a dimension.
@@ -75,9 +76,10 @@ Expr addInput(Draft &d) { return d.addTensor(d.step().shape, d.step().dtype); }
 
 Expr addFill(Draft &d) {
   DType dtype = d.step().dtype;
-  Expr value = d.dice().oneIn(2)   ? pickNumber(d, dtype)
-               : d.dice().oneIn(3) ? Expr(pickSize(d))
-                                   : d.addScalar(d.dice().pick({F64, I64, Bool}));
+  Expr value = d.dice().oneIn(2) ? pickNumber(d, dtype)
+               : d.dice().oneIn(3)
+                   ? Expr(pickSize(d))
+                   : d.addScalar(d.dice().pick({F64, I64, Bool}));
   return d.graph.full(d.use(d.step().shape), value, dtype);
 }
 
@@ -110,8 +112,9 @@ Expr applyMath(Draft &d, const MathOp &op, Accuracy accuracy) {
   std::vector<Expr> operands{cast(first, dtype)};
   for (int i = 1; i < op.arity; ++i)
     operands.push_back(
-        d.dice().oneIn(5) ? d.graph.full(first.shape(), pickNumber(d, dtype), dtype)
-                          : d.exact(i, first.shape(), dtype));
+        d.dice().oneIn(5)
+            ? d.graph.full(first.shape(), pickNumber(d, dtype), dtype)
+            : d.exact(i, first.shape(), dtype));
   if (isFloat(dtype)) {
     for (Expr &x : operands) {
       if (accuracy == Accuracy::Approx)
@@ -124,12 +127,15 @@ Expr applyMath(Draft &d, const MathOp &op, Accuracy accuracy) {
       last = select(last == last, last, 1);
   }
   setTolerance(d, op.getTolerance(dtype, accuracy));
-  return elementwise(op.name, operands, isFloat(dtype) ? accuracy : Accuracy::Full);
+  return elementwise(op.name, operands,
+                     isFloat(dtype) ? accuracy : Accuracy::Full);
 }
 
-const MathOp &pickMathOp(Draft &d, const std::function<bool(const MathOp &)> &fits) {
+const MathOp &pickMathOp(Draft &d,
+                         const std::function<bool(const MathOp &)> &fits) {
   while (true)
-    if (const MathOp &op = getMathOps()[d.dice().below(std::ssize(getMathOps()))];
+    if (const MathOp &op =
+            getMathOps()[d.dice().below(std::ssize(getMathOps()))];
         fits(op))
       return op;
 }
@@ -137,15 +143,17 @@ const MathOp &pickMathOp(Draft &d, const std::function<bool(const MathOp &)> &fi
 /// These keep the most bits of their operands, and so of earlier faults.
 Expr addArithmetic(Draft &d) {
   std::string_view name = d.dice().pick({"add", "sub", "mul"});
-  return applyMath(d, pickMathOp(d, [&](const MathOp &op) { return op.name == name; }),
-                   Accuracy::Full);
+  return applyMath(
+      d, pickMathOp(d, [&](const MathOp &op) { return op.name == name; }),
+      Accuracy::Full);
 }
 
 Expr addMath(Draft &d) {
   DType dtype = d.exact(0).dtype();
   bool anyType = d.dice().oneIn(4), inexact = d.dice().oneIn(2);
   auto fits = [&](const MathOp &op) {
-    return anyType || (op.takes(dtype) && (inexact || !(op.flags & MathOp::Inexact)));
+    return anyType ||
+           (op.takes(dtype) && (inexact || !(op.flags & MathOp::Inexact)));
   };
   return applyMath(d, pickMathOp(d, fits), Accuracy::Full);
 }
@@ -159,8 +167,8 @@ Expr addCompare(Draft &d) {
   Expr x = d.exact(0), y = d.exact(1, x.shape(), x.dtype());
   using Predicate = std::function<Expr(const Expr &, const Expr &)>;
   return d.dice().pick<Predicate>({std::equal_to(), std::not_equal_to(),
-                                   std::less(), std::less_equal(), std::greater(),
-                                   std::greater_equal()})(x, y);
+                                   std::less(), std::less_equal(),
+                                   std::greater(), std::greater_equal()})(x, y);
 }
 
 Expr addSelect(Draft &d) {
@@ -250,7 +258,8 @@ Expr addConcat(Draft &d) {
   int64_t dim = pickDim(d, x);
   // Two halves that change places keep the shape, as in RoPE.
   if (Extent n = x.size(dim); d.dice().oneIn(4))
-    return concat({slice(x, dim, n / 2, n - n / 2), slice(x, dim, 0, n / 2)}, dim);
+    return concat({slice(x, dim, n / 2, n - n / 2), slice(x, dim, 0, n / 2)},
+                  dim);
   std::vector<Expr> parts{x};
   for (int64_t i = d.dice().below(2) + 1; i > 0; --i) {
     Expr part = d.exact(i, x.shape(), x.dtype());
@@ -276,8 +285,9 @@ Expr reduceSome(Draft &d, Expr x, std::string_view kind, bool keep) {
     // Powers of 2 that never shrink overflow alike in any order; odd integers
     // never reach 0.
     x = asNumber(x);
-    x = isFloat(x.dtype()) ? cast(select(x > 5, 2, select(x < 0, -1, 1)), x.dtype())
-                           : x | 1;
+    x = isFloat(x.dtype())
+            ? cast(select(x > 5, 2, select(x < 0, -1, 1)), x.dtype())
+            : x | 1;
   } else if (kind == "any" || kind == "all") {
     x = cast(x, Bool);
   } else if (kind == "variance") {
@@ -292,8 +302,9 @@ Expr reduceSome(Draft &d, Expr x, std::string_view kind, bool keep) {
 }
 
 Expr addReduce(Draft &d) {
-  const char *kind = d.dice().pick({"sum", "sum", "sum", "prod", "max", "min", "any",
-                                    "all", "argmax", "argmin", "variance"});
+  const char *kind =
+      d.dice().pick({"sum", "sum", "sum", "prod", "max", "min", "any", "all",
+                     "argmax", "argmin", "variance"});
   return reduceSome(d, ranked(d.exact(0)), kind, d.dice().oneIn(3));
 }
 
@@ -353,22 +364,25 @@ Expr addGather(Draft &d) {
   Expr x = ranked(d.moved());
   int64_t dim = d.dice().below(x.rank());
   Extent count = d.dice().oneIn(3) ? x.size(dim) : pickSize(d);
-  return gather(x, makeIndices(d, pickIndexShape(d, x, dim, count), x.size(dim)), dim);
+  return gather(
+      x, makeIndices(d, pickIndexShape(d, x, dim, count), x.size(dim)), dim);
 }
 
 Expr addScatter(Draft &d) {
   Expr x = ranked(d.exact(0));
   if (d.dice().oneIn(5))
     x = d.graph.full(d.use(x.shape()), 0, x.dtype());
-  ScatterOptions options{x.dtype() != Bool && d.dice().oneIn(2), d.dice().oneIn(3)};
+  ScatterOptions options{x.dtype() != Bool && d.dice().oneIn(2),
+                         d.dice().oneIn(3)};
   int64_t dim = d.dice().below(x.rank());
   Extent size = x.size(dim), count = d.dice().oneIn(4) ? 1 : pickSize(d);
   Shape shape = x.shape();
   shape[dim] = options.unique ? min(count, size) : count;
   Shape picks = pickIndexShape(d, x, dim, shape[dim]);
-  Expr indices = options.unique
-                     ? (d.graph.iota(picks, picks.size() == 1 ? 0 : dim) + 5) % size
-                     : makeIndices(d, picks, size);
+  Expr indices =
+      options.unique
+          ? (d.graph.iota(picks, picks.size() == 1 ? 0 : dim) + 5) % size
+          : makeIndices(d, picks, size);
   Expr updates = d.exact(1, shape, x.dtype());
   // These may be added in any order, and each sum is rounded.
   if (options.add && !options.unique && isFloat(x.dtype()) &&
@@ -399,7 +413,8 @@ Expr addMatmul(Draft &d) {
   d.limit(work, int64_t{1} << 20);
   if (d.dice().oneIn(2))
     right.erase(right.begin(), right.end() - 2);
-  Expr bias = d.dice().oneIn(2) ? tame(d.exact(2, {right.back()}, dtype)) : Expr();
+  Expr bias =
+      d.dice().oneIn(2) ? tame(d.exact(2, {right.back()}, dtype)) : Expr();
   // Arguments that are small integers already reach the library as they lie.
   Expr y = d.dice().oneIn(2) ? d.addTensor(right, dtype, 4)
                              : tame(d.exact(1, right, dtype));
@@ -420,7 +435,8 @@ Expr addCall(Draft &d) {
   Expr x = d.exact(0);
   if (d.dice().oneIn(2))
     return d.graph.call("mirror", {x}, {{x.dtype(), x.shape()}}).front();
-  return d.graph.call("cycle", {x}, {{x.dtype(), Shape{d.symbols.back()}}}).front();
+  return d.graph.call("cycle", {x}, {{x.dtype(), Shape{d.symbols.back()}}})
+      .front();
 }
 
 /// Repeats the elements of a tensor, or zeros if it has none, to fill a layout.
@@ -431,8 +447,8 @@ Result<Values> refill(const Tensor &source, const Layout &layout,
   std::vector<std::byte> filled(layout.elements() * sizeOf(layout.dtype));
   for (size_t i = 0; i < filled.size() && !bytes->empty(); ++i)
     filled[i] = (*bytes)[i % bytes->size()];
-  Result<Tensor> result = Tensor::fromBytes(context.device, layout, filled,
-                                            {&context.allocator, context.stream});
+  Result<Tensor> result = Tensor::fromBytes(
+      context.device, layout, filled, {&context.allocator, context.stream});
   FUSER_CHECK(result);
   return Values{*result};
 }
@@ -457,13 +473,16 @@ ExternalFunctions getExternals(const SymbolValues &symbols) {
 
 std::span<const StepKind> getStepKinds() {
   static constexpr StepKind kinds[] = {
-      {addInput, 0},     {addFill, 2},       {addIota, 2},    {addRandom, 2},
-      {addArithmetic, 16}, {addMath, 14},    {addApprox, 2},  {addCompare, 3},
-      {addSelect, 4},    {addCast, 5},       {addBroadcast, 4}, {addReshape, 7},
-      {addTranspose, 6}, {addSlice, 6},      {addPad, 3},     {addConcat, 4},
-      {addReduce, 10},   {addCentering, 6},  {addCumsum, 3},  {addComposite, 3},
-      {addGather, 4},    {addScatter, 4},    {addCheckIndex, 1}, {addMatmul, 2},
-      {addCut, 3},       {addCopy, 1},       {addItem, 1},    {addCall, 1}};
+      {addInput, 0},     {addFill, 2},        {addIota, 2},
+      {addRandom, 2},    {addArithmetic, 16}, {addMath, 14},
+      {addApprox, 2},    {addCompare, 3},     {addSelect, 4},
+      {addCast, 5},      {addBroadcast, 4},   {addReshape, 7},
+      {addTranspose, 6}, {addSlice, 6},       {addPad, 3},
+      {addConcat, 4},    {addReduce, 10},     {addCentering, 6},
+      {addCumsum, 3},    {addComposite, 3},   {addGather, 4},
+      {addScatter, 4},   {addCheckIndex, 1},  {addMatmul, 2},
+      {addCut, 3},       {addCopy, 1},        {addItem, 1},
+      {addCall, 1}};
   return kinds;
 }
 

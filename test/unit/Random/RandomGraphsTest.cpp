@@ -36,7 +36,8 @@ TEST(ShrinkerTest, IsolatesAPlantedFault) {
       ir.replace(at, 10, "fusion.add");
   };
   auto disagrees = [&](const Recipe &recipe) {
-    return run(recipe, emulatorDevice(), addForSub).verdict == Outcome::Disagrees;
+    return run(recipe, emulatorDevice(), addForSub).verdict ==
+           Outcome::Disagrees;
   };
   uint64_t seed = 0;
   while (generate(seed).steps.size() < 20 || !disagrees(generate(seed)))

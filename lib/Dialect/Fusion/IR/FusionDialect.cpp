@@ -40,7 +40,8 @@ bool isRequirementList(Attribute attribute) {
   return isArrayOf<ArrayAttr>(attribute) &&
          llvm::all_of(cast<ArrayAttr>(attribute).getAsRange<ArrayAttr>(),
                       [](ArrayAttr fields) {
-                        return fields.size() == 3 && isa<RangeAttr>(fields[0]) &&
+                        return fields.size() == 3 &&
+                               isa<RangeAttr>(fields[0]) &&
                                isa<StringAttr>(fields[1]) &&
                                isa<LocationAttr>(fields[2]);
                       });
@@ -120,7 +121,8 @@ FusionDialect::verifyOperationAttribute(Operation *op,
   static const Form forms[] = {
       order,
       {symbolsName, isSymbolTable, "a dictionary of #fusion.symbol"},
-      {requiresName, isRequirementList, "an array of [range, message, location]"},
+      {requiresName, isRequirementList,
+       "an array of [range, message, location]"},
       {kernelName, isArrayOf<StringAttr>, "an array of symbol names"},
       {scheduleName, is<ScheduleAttr>, "a #fusion.schedule"},
       {guardsName, isArrayOf<RangeAttr>, "an array of #fusion.range"},
