@@ -86,6 +86,9 @@ private:
     bind(readings, phase.symbols);
     for (auto [port, type] : llvm::enumerate(host.getArgumentTypes()))
       appendReadings(type, port, Symbol::Source::Stride, readings);
+    // Likewise, `4*s` may be the stride of such an axis outside the one of `s`.
+    auto isBare = [](const Reading &reading) { return reading.size.getAtom(); };
+    bind(llvm::filter_to_vector(readings, isBare), phase.symbols);
     bind(readings, phase.symbols);
 
     for (unsigned port : llvm::seq(host.getNumArguments())) {

@@ -64,6 +64,19 @@ TEST_P(LayoutTest, NeitherSizesNorAxesOfSizeOneMakeANewProgram) {
   EXPECT_EQ(run({2, 3, 2, 3}, {42, 14, 7, 1}), 2);
 }
 
+TEST_P(LayoutTest, TheStrideOfAnAxisOfSizeOneBindsNoSymbol) {
+  Function function = compile(R"(
+    !t = !fusion.tensor<[n, 3, d], f32>
+    func.func @same(%x: !t) -> !t {
+      %y = fusion.copy %x : !t
+      return %y : !t
+    })");
+  for (int64_t ignored : {0, 7, 30, -3}) {
+    Tensor x = ramp({30}).view({1, 3, 2}, {ignored, 10, 1}).value();
+    EXPECT_EQ(read(first(function(x))), (Numbers{0, 1, 10, 11, 20, 21}));
+  }
+}
+
 TEST_P(LayoutTest, TheSignatureIsAPromiseBothWays) {
   Function function = compile(R"(
     !t = !fusion.tensor<[n, d], f32>
