@@ -11,6 +11,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include <cmath>
 #include <numbers>
 
 using namespace mlir;
@@ -171,6 +172,17 @@ static Reg emitNamesake(MathFunction function, ArrayRef<Reg> operands) {
   });
 }
 
+/// libdevice may err upward, which next to the largest number overflows. So an
+/// operand too small to change the rounded result is ignored.
+static Reg emitHypot(Reg a, Reg b) {
+  Reg x = a.apply<math::AbsFOp>(), y = b.apply<math::AbsFOp>();
+  Reg larger = x.apply<arith::MaximumFOp>(y);
+  Reg smaller = x.apply<arith::MinimumFOp>(y);
+  int precision = cast<FloatType>(a.getElementType()).getFPMantissaWidth();
+  return larger.where(larger.ge(smaller * std::ldexp(1, precision / 2 + 1)),
+                      emitNamesake(Hypot, {a, b}));
+}
+
 static Reg emitFloatMath(MathFunction function, ArrayRef<Reg> operands) {
   Reg a = operands.front(), b = operands.back();
   switch (function) {
@@ -194,6 +206,8 @@ static Reg emitFloatMath(MathFunction function, ArrayRef<Reg> operands) {
   }
   case Pow:
     return a.apply<math::PowFOp>(b);
+  case Hypot:
+    return emitHypot(a, b);
   case Min:
     return a.apply<arith::MinimumFOp>(b);
   case Max:
