@@ -4,6 +4,7 @@
 #include "fuser/Fuser.h"
 
 #include <cmath>
+#include <sys/mman.h>
 
 namespace fuser::test {
 namespace {
@@ -121,14 +122,22 @@ TEST_P(OneKernelTest, KvCacheUpdateMovesOnlyTheNewRows) {
                   {{"capacity", 37}, {"n", 3}, {"d", 5}});
   EXPECT_EQ(stats().peakBytes, 0U);
 
-  // Only two rows of this cache exist, so touching any other is a fault.
-  Tensor head = tensor(BF16, {2, 4, 1}, {1, 2, 3, 4, 5, 6, 7, 8});
-  Tensor vast(device(), head.data(), Layout::dense(BF16, {1 << 28, 4, 1}));
+  if (!onEmulator())
+    return;
+
+  // Only the first page of this cache can be touched without a crash.
+  Layout layout = Layout::dense(BF16, {1 << 24, 4, 1});
+  size_t bytes = layout.elements() * sizeOf(BF16);
+  void *pages =
+      mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_EQ(mprotect(pages, 1, PROT_READ | PROT_WRITE), 0);
+  Tensor vast(device(), pages, layout);
   Function update = graph.compile({.device = &device()}).value();
   ASSERT_OK(update(vast, tensor(I64, {1}, {1}),
                    tensor(BF16, {1, 4, 1}, {9, 8, 7, 6})));
-  EXPECT_THAT(head.toValues().value(),
-              testing::ElementsAre(1, 2, 3, 4, 18, 16, 14, 12));
+  EXPECT_THAT(vast.view({8}, {1}).value().toValues().value(),
+              testing::ElementsAre(0, 0, 0, 0, 18, 16, 14, 12));
+  munmap(pages, bytes);
 }
 
 } // namespace
