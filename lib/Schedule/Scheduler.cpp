@@ -26,8 +26,10 @@ constexpr int64_t usualThreads = 128;
 constexpr int64_t maxThreads = 1024;
 /// The bytes that each thread should have on their way from memory.
 constexpr int64_t bytesInFlight = 64;
-/// Neighbouring threads should cover at least a cache line.
-constexpr int64_t minContiguousThreads = 8;
+/// The threads along a row should cover at least two cache lines.
+constexpr int64_t minContiguousThreads = 16;
+/// Where rows are contiguous and few, a tile narrows to half a cache line.
+constexpr int64_t narrowTileThreads = 4;
 /// Unrolling stops at about this many operations, which bounds compile time.
 constexpr int64_t maxUnrolledNodes = 2048;
 
@@ -203,12 +205,12 @@ void Scheduler::spreadAlongRows() {
     return;
   }
 
-  // Narrower tiles give more blocks, down to half a cache line.
+  // Narrower tiles give more blocks.
   int64_t threads = 2 * usualThreads;
   draft.rowThreads = warpSize;
   if (hasFewTiles(warpSize * draft.vector, 2)) {
     threads = maxThreads / 2;
-    draft.rowThreads = minContiguousThreads / 2;
+    draft.rowThreads = narrowTileThreads;
     if (guards.isAtMost(graph.numRows, draft.vector))
       draft.rowThreads = 1;
   }
