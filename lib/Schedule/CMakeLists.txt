@@ -6,6 +6,7 @@ add_fuser_library(FuserSchedule
   Lanes.cpp
   Placement.cpp
   Scheduler.cpp
+  Sweeps.cpp
   Validity.cpp
   VerifyPlacements.cpp
 

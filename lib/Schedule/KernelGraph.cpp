@@ -12,10 +12,10 @@
 
 #include "fuser/Schedule/KernelGraph.h"
 
+#include "Sweeps.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Schedule/Placement.h"
 
-#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -67,7 +67,6 @@ private:
                                  Position at);
   Placed place(Operation *op, ArrayRef<Size> domain);
   const Columns *getColumns(Size count);
-  void addSweeps(const Nodes &stores);
 
   Node &add(Node node);
   const Node *convert(const Node *node, Type type);
@@ -87,7 +86,7 @@ private:
   SmallVector<Element> missing;
   /// The variable of each checked index.
   DenseMap<std::tuple<Operation *, const Node *, SizesAttr>, Size> variables;
-  SmallVector<std::pair<const Node *, const Columns *>> reductions;
+  SmallVector<Reduction> reductions;
 };
 
 } // namespace
@@ -373,8 +372,8 @@ const Node *Expander::buildReduce(ReduceOp op) {
   reduce.onRow = true;
   reduce.columns = nullptr;
   ++reduce.stage;
-  reductions.emplace_back(
-      &reduce, columns ? columns : getColumns(Size::get(op.getContext(), 1)));
+  reductions.push_back(
+      {&reduce, columns ? columns : getColumns(Size::get(op.getContext(), 1))});
   return &reduce;
 }
 
@@ -423,48 +422,8 @@ const Node *Expander::buildStore(OpOperand &result) {
 }
 
 //===----------------------------------------------------------------------===//
-// Sweeps
+// The whole kernel
 //===----------------------------------------------------------------------===//
-
-void Expander::addSweeps(const Nodes &stores) {
-  DenseMap<const Columns *, unsigned> lastStage;
-  auto extend = [&](const Columns *columns, unsigned stage) {
-    lastStage[columns] = std::max(lastStage.lookup(columns), stage);
-  };
-  for (auto [reduce, columns] : reductions)
-    extend(columns, reduce->stage - 1);
-  for (const Node *store : stores)
-    extend(store->columns, store->stage);
-
-  std::map<std::pair<unsigned, size_t>, Sweep> sweeps;
-  auto addRoot = [&](const Node *root, const Columns *columns, unsigned stage) {
-    size_t number =
-        llvm::find_if(graph.columns,
-                      [&](const Columns &other) { return &other == columns; }) -
-        graph.columns.begin();
-    sweeps.try_emplace({columns ? stage : UINT_MAX, number}, Sweep{columns})
-        .first->second.roots.push_back(root);
-  };
-  for (auto [reduce, columns] : reductions)
-    addRoot(reduce, columns, reduce->stage - 1);
-  for (const Node *store : stores)
-    addRoot(store, store->columns, lastStage[store->columns]);
-
-  for (Sweep &sweep : llvm::make_second_range(sweeps)) {
-    llvm::BitVector needed(graph.nodes.size());
-    auto markInputs = [&](const Node *node) {
-      for (const Node *input : node->getInputs())
-        needed[input->id] = input->kind != Node::Reduce;
-    };
-    llvm::for_each(sweep.roots, markInputs);
-    for (const Node &node : llvm::reverse(graph.nodes))
-      if (needed[node.id])
-        markInputs(&node);
-    for (unsigned id : needed.set_bits())
-      sweep.needs.push_back(&graph.nodes[id]);
-    graph.sweeps.push_back(std::move(sweep));
-  }
-}
 
 LogicalResult Expander::run() {
   Operation *results = graph.kernel.front().getTerminator();
@@ -486,7 +445,7 @@ LogicalResult Expander::run() {
     if (overflows(node.index) || llvm::any_of(node.conditions, overflows))
       return graph.kernel.emitError(
           "an index of this kernel overflows 64 bits or has too many terms");
-  addSweeps(stores);
+  graph.sweeps = findSweeps(graph, reductions, stores);
   return success();
 }
 
