@@ -4,6 +4,7 @@
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -28,8 +29,19 @@ KernelBuilder::KernelBuilder(gpu::GPUModuleOp module, int64_t indexBits)
   setInsertionPointToStart(&func.front());
 }
 
+/// This waits until the end, since a loop's body is emitted before the loop is
+/// part of any module.
+static void declareCallees(OpBuilder &builder, gpu::GPUFuncOp func) {
+  func.walk([&](LLVM::CallOp call) {
+    (void)LLVM::lookupOrCreateFn(
+        builder, func->getParentOp(), *call.getCallee(),
+        llvm::to_vector(call.getOperandTypes()), call.getResult().getType());
+  });
+}
+
 gpu::GPUFuncOp KernelBuilder::finish() {
   gpu::ReturnOp::create(*this);
+  declareCallees(*this, func);
   SmallVector<Type> types;
   SmallVector<DictionaryAttr> attributes;
   for (auto [meaning, parameter] : parameters) {

@@ -6,8 +6,6 @@
 
 #include "Arithmetic.h"
 
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -162,13 +160,9 @@ static Reg emitNamesake(MathFunction function, ArrayRef<Reg> operands) {
                                                op->getIdentifier(), values,
                                                type)
                             ->getResult(0));
-    auto module =
-        builder.getBlock()->getParent()->getParentOfType<gpu::GPUModuleOp>();
-    FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
-        builder, module, ("__nv_" + name + (type.isF32() ? "f" : "")).str(),
-        SmallVector<Type>(values.size(), type), type);
+    std::string callee = ("__nv_" + name + (type.isF32() ? "f" : "")).str();
     return first.wrap(
-        LLVM::CallOp::create(builder, *callee, values).getResult());
+        LLVM::CallOp::create(builder, type, callee, values).getResult());
   });
 }
 
