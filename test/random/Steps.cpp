@@ -80,6 +80,8 @@ Expr addFill(Draft &d) {
                : d.dice().oneIn(3)
                    ? Expr(pickSize(d))
                    : d.addScalar(d.dice().pick({F64, I64, Bool}));
+  if (d.dice().oneIn(3))
+    value = d.graph.scalar(value);
   return d.graph.full(d.use(d.step().shape), value, dtype);
 }
 

@@ -1,7 +1,7 @@
 //===- RandomGraphsTest.cpp - Random graphs against the interpreter -------===//
 
-#include "random/RandomGraphs.h"
 #include "Support/DeviceTest.h"
+#include "random/Draft.h"
 
 namespace fuser::test {
 namespace {
@@ -20,10 +20,45 @@ TEST_P(RandomGraphsTest, From0) { checkFifty(0); }
 TEST_P(RandomGraphsTest, From50) { checkFifty(50); }
 TEST_P(RandomGraphsTest, From100) { checkFifty(100); }
 TEST_P(RandomGraphsTest, From150) { checkFifty(150); }
+TEST_P(RandomGraphsTest, From200) { checkFifty(200); }
+TEST_P(RandomGraphsTest, From250) { checkFifty(250); }
 
 TEST(GeneratorTest, ASeedAlwaysGivesTheSameRecipe) {
   EXPECT_TRUE(generate(7) == generate(7));
   EXPECT_FALSE(generate(7) == generate(8));
+}
+
+TEST(GeneratorTest, AThousandSeedsUseEveryOpAndType) {
+  std::string ir;
+  SymbolValues symbols;
+  for (uint64_t seed = 0; seed < 1000; ++seed) {
+    Recipe recipe = generate(seed);
+    Draft draft(recipe);
+    draft.finish();
+    ir += draft.graph.compile({.externals = getExternals(symbols)})->ir();
+  }
+
+  std::vector<std::string> wanted;
+  auto want = [&](const std::string &prefix, const std::string &names) {
+    std::istringstream words(names);
+    for (std::string name; words >> name;)
+      wanted.push_back(prefix + name + " ");
+  };
+  want("fusion.", "broadcast call cast check_index concat constant copy cumsum "
+                  "cut gather iota item matmul pad reshape scalar select size "
+                  "slice splat transpose");
+  want("fusion.compare ", "eq ne lt le gt ge");
+  want("fusion.random ", "uniform normal");
+  want("fusion.reduce ", "sum prod max min any all argmax argmin variance");
+  want("fusion.scatter ", "set add");
+  for (const MathOp &op : getMathOps())
+    want("fusion.", std::string(op.name));
+  for (DType dtype : allTypes)
+    wanted.push_back("], " + std::string(nameOf(dtype)) + ">");
+  std::erase_if(wanted, [&](const std::string &text) {
+    return ir.find(text) != std::string::npos;
+  });
+  EXPECT_THAT(wanted, testing::IsEmpty());
 }
 
 size_t countLines(const std::string &text) {
