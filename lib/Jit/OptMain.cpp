@@ -4,13 +4,49 @@
 
 #include "fuser/Jit/Context.h"
 #include "fuser/Jit/Pipeline.h"
+#include "fuser/Support/Text.h"
 
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 
-int fuser::optMain(int argc, char **argv) {
-  mlir::DialectRegistry registry;
+using namespace mlir;
+
+namespace fuser {
+
+/// As MLIR's own main, but the input may start with a byte order mark.
+static LogicalResult runOnFile(int argc, char **argv, StringRef inputName,
+                               StringRef outputName,
+                               DialectRegistry &registry) {
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return MlirOptMain(argc, argv, inputName, outputName, registry);
+
+  llvm::InitLLVM init(argc, argv);
+  std::string error;
+  auto input = openInputFile(inputName, &error);
+  auto output = input ? openOutputFile(outputName, &error) : nullptr;
+  if (!output) {
+    llvm::errs() << error << '\n';
+    return failure();
+  }
+  auto text = llvm::MemoryBuffer::getMemBuffer(
+      dropByteOrderMark(input->getBuffer()), input->getBufferIdentifier());
+  if (failed(MlirOptMain(output->os(), std::move(text), registry, config)))
+    return failure();
+  output->keep();
+  return success();
+}
+
+int optMain(int argc, char **argv) {
+  DialectRegistry registry;
   registerDialects(registry);
   registerPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Fuser's pass driver\n", registry));
+  auto [input, output] =
+      registerAndParseCLIOptions(argc, argv, "Fuser's pass driver\n", registry);
+  return asMainReturnCode(runOnFile(argc, argv, input, output, registry));
 }
+
+} // namespace fuser

@@ -2,6 +2,7 @@
 
 #include "fuser/Jit/Context.h"
 #include "fuser/Support/DiagnosticCapture.h"
+#include "fuser/Support/Text.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
@@ -69,8 +70,7 @@ void nameArgument(BlockArgument argument, llvm::SourceMgr &sources) {
 
 Result<Function> Function::fromText(std::string_view ir, CompileOptions options,
                                     std::string_view sourceName) {
-  StringRef text = ir;
-  text.consume_front("\xEF\xBB\xBF");
+  StringRef text = dropByteOrderMark(ir);
   FUSER_CHECK(checkNesting(text, sourceName));
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
