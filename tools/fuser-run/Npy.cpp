@@ -41,6 +41,11 @@ Bytes convert(Bytes bytes, DType from, DType to) {
   return converted;
 }
 
+void swapByteOrder(std::span<std::byte> bytes, size_t width) {
+  for (size_t offset = 0; offset < bytes.size(); offset += width)
+    std::ranges::reverse(bytes.subspan(offset, width));
+}
+
 struct Header {
   std::string description;
   bool isFortran = false;
@@ -96,7 +101,8 @@ Result<Tensor> loadNpy(const std::filesystem::path &path, DType dtype,
   }
 
   DType stored = getStoredType(dtype);
-  if (header.description != getDescription(stored))
+  bool isBigEndian = header.description.starts_with('>');
+  if (header.description.substr(1) != getDescription(stored).substr(1))
     return reject("expected NumPy's type '", getDescription(stored), "' for ",
                   dtype, ", got '", header.description, "'");
   // An array in Fortran order is the transpose of one in C order.
@@ -117,6 +123,8 @@ Result<Tensor> loadNpy(const std::filesystem::path &path, DType dtype,
   Bytes bytes(expected);
   if (!file.read(reinterpret_cast<char *>(bytes.data()), std::ssize(bytes)))
     return reject(std::strerror(errno));
+  if (isBigEndian)
+    swapByteOrder(bytes, sizeOf(stored));
   layout.dtype = dtype;
   Result<Tensor> tensor = Tensor::fromBytes(
       device, layout, convert(std::move(bytes), stored, dtype));

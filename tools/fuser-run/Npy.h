@@ -13,7 +13,7 @@
 
 namespace fuser {
 
-/// A file in Fortran order gives a column-major tensor.
+/// Takes either byte order. Fortran order gives a column-major tensor.
 Result<Tensor> loadNpy(const std::filesystem::path &path, DType dtype,
                        Device &device);
 /// Writes a tensor, or a scalar as an array of rank 0.

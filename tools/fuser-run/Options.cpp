@@ -51,6 +51,9 @@ Status parseSizes(const std::string &list, RunOptions &options) {
 Status parseTolerance(const std::string &text, RunOptions &options) {
   Result<double> share = parseNumber<double>(text, "--tolerance");
   FUSER_CHECK(share);
+  if (!(*share >= 0))
+    return makeError(ErrorKind::InvalidArgument,
+                     "--tolerance: expected 0 or more, got '", text, "'");
   options.tolerance = {.relative = *share, .scaled = *share};
   options.check = true;
   return {};
