@@ -8,5 +8,5 @@ import os
 import lit.formats
 
 config.name = "Fuser-Unit"
-config.test_format = lit.formats.GoogleTest(".", "fuser-tests")
+config.test_format = lit.formats.GoogleTest(".", "-tests")
 config.environment.update(os.environ)
