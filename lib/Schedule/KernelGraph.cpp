@@ -453,10 +453,16 @@ LogicalResult Expander::run() {
 static LogicalResult verifyKernel(func::FuncOp kernel) {
   if (!llvm::hasSingleElement(kernel.getBody()) || !kernel.getNumResults())
     return kernel.emitError("expected a kernel of one block, with results");
-  for (Operation &op : kernel.front().without_terminator())
+  for (Operation &op : kernel.front().without_terminator()) {
     if (!isa_and_present<FusionDialect>(op.getDialect()) ||
         isa<CutOp, MatmulOp, CallOp, ItemOp, SegmentOp>(op))
       return op.emitOpError("cannot be part of a kernel");
+    // No placement can tell the rows of an empty tensor apart.
+    if (auto reduce = dyn_cast<ReduceOp>(op);
+        reduce && getTensorType(reduce.getInput()).getNumElements().is(0))
+      return op.emitOpError("cannot be part of a kernel, since its input is "
+                            "empty; --fusion-simplify makes it a constant");
+  }
   return verifyPlacements(kernel.front());
 }
 

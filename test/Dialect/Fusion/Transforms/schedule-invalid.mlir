@@ -1,0 +1,68 @@
+// RUN: fuser-opt %s --split-input-file --verify-diagnostics --fusion-schedule
+
+// RUN: not fuser-opt /dev/null --fusion-schedule=example=n=many 2>&1 | FileCheck %s
+// CHECK: expected an example such as s0=1024, got 'n=many'
+
+// expected-error @below {{expected a kernel of one block, with results}}
+func.func @no_results() attributes {fusion.kernel = []} {
+  return
+}
+
+// -----
+
+!t = !fusion.tensor<[n], f32>
+func.func @cut(%x: !t) -> !t attributes {fusion.kernel = ["n"]} {
+  // expected-error @below {{'fusion.cut' op cannot be part of a kernel}}
+  %y = fusion.cut %x : !t
+  return %y : !t
+}
+
+// -----
+
+!t = !fusion.tensor<[n], f32>
+func.func @unplaced(%x: !t) -> !t attributes {fusion.kernel = ["n"]} {
+  // expected-error @below {{expected a tensor with a fusion.place}}
+  %y = fusion.neg %x : !t
+  return %y : !t
+}
+
+// -----
+
+!t = !fusion.tensor<[n], f32>
+func.func @empty_reduction(%x: !fusion.tensor<[n, 0], f32>) -> !t attributes {fusion.kernel = ["n"]} {
+  // expected-error @below {{cannot be part of a kernel, since its input is empty; --fusion-simplify makes it a constant}}
+  %y = fusion.reduce sum %x over [1] {fusion.place = #fusion.place<rows [n:0], columns [0:1]>} : <[n, 0], f32>
+  return %y : !t
+}
+
+// -----
+
+// expected-error @below {{the schedule needs 100 <= 32, which no guard ensures}}
+func.func @too_long_to_hold(%x: !fusion.tensor<[100], f32>) -> !fusion.tensor<[], f32> attributes {
+    fusion.kernel = [],
+    fusion.schedule = #fusion.schedule<inner = columns, column_threads = 32, held = true>} {
+  %y = fusion.reduce sum %x over [0] {fusion.place = #fusion.place<rows [], columns [100:1]>} : <[100], f32>
+  return %y : !fusion.tensor<[], f32>
+}
+
+// -----
+
+!t = !fusion.tensor<[n, d], f32>
+// expected-error @below {{expected one thread and one lane for the columns of an ordered scatter}}
+func.func @shared_ordered_scatter(%table: !t, %ids: !fusion.tensor<[n], i64>, %rows: !t)
+    -> (!t {fusion.updates = 0}) attributes {
+    fusion.kernel = ["n", "d"], fusion.schedule = #fusion.schedule<inner = columns, column_threads = 32>} {
+  %y = fusion.scatter add %table[%ids], %rows dim 0
+      {fusion.place = #fusion.place<rows [d:1], columns [n:d]>} : !t, <[n], i64>
+  return %y : !t
+}
+
+// -----
+
+!t = !fusion.tensor<[n], f32>
+// expected-error @below {{an index of this kernel overflows 64 bits or has too many terms}}
+func.func @overflow(%x: !t {fusion.strides = #fusion.sizes<[4611686018427387904]>}) -> !fusion.tensor<[2], f32>
+    attributes {fusion.kernel = ["n"]} {
+  %y = fusion.slice %x from [0] step [4] {fusion.place = #fusion.place<rows [2:1], columns []>} : !t to [2]
+  return %y : !fusion.tensor<[2], f32>
+}
