@@ -1,0 +1,63 @@
+// Each run shows all kernels one example, and checks those whose rule it exercises.
+// DEFINE: %{with} = fuser-opt %s --fusion-schedule=example
+// RUN: %{with}=n=32768,d=4096 | FileCheck %s --check-prefix=USUAL
+// RUN: %{with}=n=32768,d=768 | FileCheck %s --check-prefix=THIRDS
+// RUN: %{with}=n=16777216,d=64 | FileCheck %s --check-prefix=TALL
+// RUN: %{with}=n=4096,d=100000 | FileCheck %s --check-prefix=WIDE
+// RUN: %{with}=n=64,d=1024 | FileCheck %s --check-prefix=FEW
+// RUN: %{with}=n=4096,d=1001 | FileCheck %s --check-prefix=ODD
+// RUN: %{with}=n=4294967296,d=1 | FileCheck %s --check-prefix=HUGE
+// RUN: %{with}="n=65536,d=1 multiprocessors=1" | FileCheck %s --check-prefix=SMALL-GPU
+
+// A vector is 16 bytes. Threads take several only if the device stays full.
+// USUAL:     @pointwise{{.*}}<inner = rows, vector = 8, row_threads = 128, index_bits = 32>
+// TALL:      @pointwise{{.*}}<inner = rows, vector = 8, row_threads = 128, row_unroll = 4, index_bits = 32>
+// HUGE:      @pointwise{{.*}}<inner = rows, vector = 8, row_threads = 128, row_unroll = 4>
+// SMALL-GPU: @pointwise{{.*}}<inner = rows, vector = 8, row_threads = 128, row_unroll = 4, index_bits = 32>
+!flat = !fusion.tensor<[n], bf16>
+func.func @pointwise(%x: !flat) -> !flat attributes {fusion.kernel = ["n"]} {
+  %y = fusion.neg %x {fusion.place = #fusion.place<rows [n:1], columns []>} : !flat
+  return %y : !flat
+}
+
+!t = !fusion.tensor<[n, d], f32>
+#by_rows = #fusion.place<rows [n:d], columns [d:1]>
+
+// A short row still gets 16 threads. A long one that is read once loops in a small block.
+// TALL: @row_sum{{.*}}<inner = columns, vector = 4, row_threads = 8, row_unroll = 4, column_threads = 16, held = true,
+// WIDE: @row_sum{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, index_bits = 32>
+func.func @row_sum(%x: !t) -> !fusion.tensor<[n], f32> attributes {fusion.kernel = ["n", "d"]} {
+  %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
+  return %sum : !fusion.tensor<[n], f32>
+}
+
+// A row that is read twice is held in registers while it fits in a block.
+// USUAL:  @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, held = true,
+// THIRDS: @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 3, held = true,
+// WIDE:   @normalize{{.*}}<inner = columns, vector = 4, column_threads = 1024, column_unroll = 4, index_bits = 32>
+// FEW:    @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, held = true,
+// ODD:    @normalize{{.*}}<inner = columns, row_threads = 2, column_threads = 64, column_unroll = 16, held = true,
+func.func @normalize(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"]} {
+  %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
+  %sums = fusion.broadcast %sum dims [0] : <[n], f32> to [n, d]
+  %y = fusion.div %x, %sums {fusion.place = #by_rows} : !t
+  return %y : !t
+}
+
+// Threads lie along memory, here across the kernel's rows. Few rows get narrow tiles.
+// USUAL: @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 4, column_threads = 128, column_unroll = 4,
+// WIDE:  @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 32, column_threads = 8, column_unroll = 4,
+#by_columns = #fusion.place<rows [d:1], columns [n:d]>
+func.func @column_sum(%x: !t) -> !fusion.tensor<[d], f32> attributes {fusion.kernel = ["n", "d"]} {
+  %sum = fusion.reduce sum %x over [0] {fusion.place = #by_columns} : !t
+  return %sum : !fusion.tensor<[d], f32>
+}
+
+// One thread adds all updates of a position, in order.
+// USUAL: @ordered_scatter{{.*}}<inner = rows, vector = 4, row_threads = 32, column_unroll = 4,
+!table = !fusion.tensor<[50, d], f32>
+func.func @ordered_scatter(%table: !table, %ids: !fusion.tensor<[n], i64>, %rows: !t)
+    -> (!table {fusion.updates = 0}) attributes {fusion.kernel = ["n", "d"]} {
+  %y = fusion.scatter add %table[%ids], %rows dim 0 {fusion.place = #by_columns} : !table, <[n], i64>
+  return %y : !table
+}
