@@ -9,9 +9,8 @@ using namespace mlir;
 using fuser::fusion::Size;
 
 namespace fuser::hostir {
-// The generated parsers and printers call these.
-using fusion::parseSize, fusion::parseSizes;
-using fusion::printSize, fusion::printSizes;
+// The generated parsers and printers call those of sizes.
+using namespace fusion;
 } // namespace fuser::hostir
 
 #define GET_OP_CLASSES
