@@ -454,8 +454,7 @@ static LogicalResult verifyKernel(func::FuncOp kernel) {
   if (!llvm::hasSingleElement(kernel.getBody()) || !kernel.getNumResults())
     return kernel.emitError("expected a kernel of one block, with results");
   for (Operation &op : kernel.front().without_terminator()) {
-    if (!isa_and_present<FusionDialect>(op.getDialect()) ||
-        isa<CutOp, MatmulOp, CallOp, ItemOp, SegmentOp>(op))
+    if (isa<CutOp>(op))
       return op.emitOpError("cannot be part of a kernel");
     // No placement can tell the rows of an empty tensor apart.
     if (auto reduce = dyn_cast<ReduceOp>(op);

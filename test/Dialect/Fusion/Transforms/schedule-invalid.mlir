@@ -66,3 +66,30 @@ func.func @overflow(%x: !t {fusion.strides = #fusion.sizes<[4611686018427387904]
   %y = fusion.slice %x from [0] step [4] {fusion.place = #fusion.place<rows [2:1], columns []>} : !t to [2]
   return %y : !fusion.tensor<[2], f32>
 }
+
+// -----
+
+func.func @returns_its_argument(%x: !fusion.tensor<[n], f32>) -> !fusion.tensor<[n], f32>
+    attributes {fusion.kernel = ["n"]} {
+  // expected-error @below {{expected an op to define result 0, got an argument}}
+  return %x : !fusion.tensor<[n], f32>
+}
+
+// -----
+
+// Each concatenation wants its input at eight other positions.
+!a = !fusion.tensor<[n], f32>
+!b = !fusion.tensor<[8*n], f32>
+!c = !fusion.tensor<[64*n], f32>
+!d = !fusion.tensor<[512*n], f32>
+!e = !fusion.tensor<[4096*n], f32>
+// expected-error @below {{expected a kernel that computes at most 20000 values for each element of its results}}
+func.func @too_large(%a: !a) -> !fusion.tensor<[32768*n], f32> attributes {fusion.kernel = ["n"]} {
+  %b = fusion.concat %a, %a, %a, %a, %a, %a, %a, %a dim 0 : !a, !a, !a, !a, !a, !a, !a, !a
+  %c = fusion.concat %b, %b, %b, %b, %b, %b, %b, %b dim 0 : !b, !b, !b, !b, !b, !b, !b, !b
+  %d = fusion.concat %c, %c, %c, %c, %c, %c, %c, %c dim 0 : !c, !c, !c, !c, !c, !c, !c, !c
+  %e = fusion.concat %d, %d, %d, %d, %d, %d, %d, %d dim 0 : !d, !d, !d, !d, !d, !d, !d, !d
+  %y = fusion.concat %e, %e, %e, %e, %e, %e, %e, %e dim 0 {fusion.place = #fusion.place<rows [32768*n:1], columns []>}
+      : !e, !e, !e, !e, !e, !e, !e, !e
+  return %y : !fusion.tensor<[32768*n], f32>
+}

@@ -155,3 +155,17 @@ func.func @kernel(%x: !f, %ids: !fusion.tensor<[n], i64>) {
   }
   return
 }
+
+// -----
+
+!t = !fusion.tensor<[4, 6], f32>
+func.func @columns_unlike_the_scan(%x: !t) {
+  %y = fusion.segment(%x) : (!t) -> !t {
+  ^bb0(%a: !t):
+    %0 = fusion.cumsum %a dim 1 {fusion.place = #fusion.place<rows [4:6], columns [6:1]>} : !t
+    // expected-error @below {{expected the rows and columns of what it reads}}
+    %1 = fusion.neg %0 {fusion.place = #fusion.place<rows [4:6], columns [2:1, 3:2]>} : !t
+    fusion.yield %1 : !t
+  }
+  return
+}
