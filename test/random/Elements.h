@@ -42,6 +42,9 @@ struct MathOp {
 
 std::span<const MathOp> getMathOps();
 
+/// For where the sign of `x` matters, since no op promises the sign of a NaN.
+inline Expr replaceNaNs(const Expr &x) { return select(abs(x) >= 0, x, 1); }
+
 /// For a result that is off by `units` in the last place of the type that it is
 /// computed in, f32 or f64, and is then rounded to `dtype`. Where terms cancel,
 /// those are units of a number of the magnitude `scale`.

@@ -124,9 +124,8 @@ Expr applyMath(Draft &d, const MathOp &op, Accuracy accuracy) {
       else if (op.flags & MathOp::ReadsZeroSigns && d.result().looseZeros)
         x = x + 0.0;
     }
-    // No op promises the sign of a NaN.
-    if (Expr &last = operands.back(); op.name == "copysign")
-      last = select(last == last, last, 1);
+    if (op.name == "copysign")
+      operands[1] = replaceNaNs(operands[1]);
   }
   setTolerance(d, op.getTolerance(dtype, accuracy));
   return elementwise(op.name, operands,

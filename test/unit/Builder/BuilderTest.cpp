@@ -89,7 +89,7 @@ TEST(BuilderErrorTest, TheFirstErrorIsReturned) {
   const std::pair<Mistake, const char *> cases[] = {
       {[](Graph &g, X x) { x + g.input({g.symbol("m")}, F32); },
        "add: cannot broadcast [n, 4] with [m]"},
-      {[](Graph &, X x) { x & x; }, "and: 'fusion.and' op operand #0 must be"},
+      {[](Graph &, X x) { x & -x; }, "and: 'fusion.and' op operand #0 must be"},
       {[](Graph &, X x) { x + cast(x, F8E5M2); }, "no type is common"},
       {[](Graph &, X x) { select(x, x, x); }, "expected a condition of bools"},
       {[](Graph &, X x) { sum(x, {2}); },

@@ -65,9 +65,8 @@ protected:
              !(op.flags & MathOp::HasApprox && isFloat(dtype))))
           continue;
         std::vector<Expr> taken = operands;
-        // No op promises the sign of a NaN.
         if (op.name == "copysign")
-          taken[1] = select(taken[1] == taken[1], taken[1], 1);
+          taken[1] = replaceNaNs(taken[1]);
         expect(op.name, elementwise(op.name, taken, accuracy),
                op.getTolerance(dtype, accuracy));
       }
