@@ -60,6 +60,16 @@ static Reg raiseInteger(Reg base, Reg exponent, bool isUnsigned) {
   return power.where(exponent.ge(0) | base.eq(1) | base.eq(-1), 0);
 }
 
+/// Gives 0 for a count past the width, by shifting in two halves. A select
+/// would not do: NVPTX folds it into a shift that sees only 32 bits of the
+/// count.
+template <typename Op>
+static Reg shiftInZeros(Reg value, Reg count) {
+  count = count.apply<arith::MinUIOp>(value.getBits());
+  Reg half = count >> 1;
+  return value.apply<Op>(half).template apply<Op>(count - half);
+}
+
 static Reg emitIntegerMath(MathFunction function, ArrayRef<Reg> operands,
                            bool isUnsigned) {
   Reg a = operands.front(), b = operands.back();
@@ -81,10 +91,10 @@ static Reg emitIntegerMath(MathFunction function, ArrayRef<Reg> operands,
   case Max:
     return isUnsigned ? a.apply<arith::MaxUIOp>(b) : a.apply<arith::MaxSIOp>(b);
   case Shl:
-    return (a << b).where(b.below(a.getBits()), 0);
+    return shiftInZeros<arith::ShLIOp>(a, b);
   case Shr:
     if (isUnsigned)
-      return (a >> b).where(b.below(a.getBits()), 0);
+      return shiftInZeros<arith::ShRUIOp>(a, b);
     return a.apply<arith::ShRSIOp>(b.apply<arith::MinUIOp>(a.getBits() - 1));
   case Pow:
     return raiseInteger(a, b, isUnsigned);

@@ -8,6 +8,7 @@
 
 #include "Team.h"
 
+#include "Arithmetic.h"
 #include "fuser/Schedule/Scheduler.h"
 
 using namespace mlir;
@@ -16,6 +17,11 @@ namespace fuser::fusion {
 
 static Regs toWords(Reg value) {
   Builder &builder = value.getBuilder();
+  // LLVM would store the low word straight from the 64-bit register, which
+  // ptxas takes for a conversion of the float to an integer.
+  if (value.getElementType().isF64())
+    return {callIntrinsic("llvm.nvvm.d2i.lo", value, builder.getI32Type()),
+            callIntrinsic("llvm.nvvm.d2i.hi", value, builder.getI32Type())};
   Reg bits = value.bitcast(builder.getIntegerType(value.getBits()));
   Regs words{bits.resize(builder.getI32Type())};
   if (value.getBits() == 64)

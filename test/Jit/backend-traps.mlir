@@ -1,0 +1,25 @@
+// RUN: rm -rf %t
+// RUN: fuser-opt %s --fuser-pipeline="output=%t" -o /dev/null
+// RUN: FileCheck %s --check-prefix=WORDS < %t/segment0.ptx
+// RUN: FileCheck %s --check-prefix=SHIFT < %t/segment1.ptx
+
+// The emulator starts from LLVM IR, so it cannot see these two faults of the
+// tools after that.
+
+// ptxas converts an f64 that is stored as 32 bits, instead of truncating it.
+// WORDS-NOT: st.shared.b32 {{.*}}, %rd
+// WORDS:     st.shared.b32 {{.*}}, %r{{[0-9]+}};
+// WORDS-NOT: st.shared.b32 {{.*}}, %rd
+func.func @words(%x: !fusion.tensor<[n, 4096], f64>) -> !fusion.tensor<[n], f64> {
+  %sum = fusion.reduce sum %x over [1] : <[n, 4096], f64>
+  return %sum : !fusion.tensor<[n], f64>
+}
+
+// A PTX shift sees only 32 bits of its count, so all 64 must be clamped first.
+// SHIFT: min.u64 {{.*}}, 64;
+// SHIFT: shl.b64
+!t = !fusion.tensor<[n], i64>
+func.func @shift(%x: !t, %count: !t) -> !t {
+  %shifted = fusion.shl %x, %count : !t
+  return %shifted : !t
+}
