@@ -170,24 +170,40 @@ Expr Graph::normal(const Shape &shape, DType dtype, const Expr &seed,
                 stream);
 }
 
-std::vector<Expr> Graph::call(std::string_view callee,
-                              const std::vector<Expr> &inputs,
-                              const std::vector<ExprType> &results) {
-  std::vector<Expr> values(results.size(), recorder->toExpr({}));
-  recorder->run("call", inputs, [&](Recorder &r) {
+/// `callee` is absent for a suspension.
+static std::vector<Expr> addExternal(Recorder &recorder,
+                                     std::optional<std::string_view> callee,
+                                     const std::vector<Expr> &inputs,
+                                     const std::vector<ExprType> &results) {
+  llvm::StringRef name = callee ? "call" : "suspend";
+  std::vector<Expr> values(results.size(), recorder.toExpr({}));
+  recorder.run(name, inputs, [&](Recorder &r) {
     auto operands = llvm::map_to_vector(
         inputs, [&](const Expr &x) { return r.toValue(x); });
     auto types = llvm::map_to_vector(results, [&](const ExprType &type) {
       return type.shape ? r.getType(*type.shape, type.dtype)
                         : r.getScalarType(type.dtype);
     });
-    mlir::Operation *op = r.createOp(
-        "call", operands, {{"callee", r.builder.getStringAttr(callee)}}, types);
+    NamedAttrList attributes;
+    if (callee)
+      attributes.set("callee", r.builder.getStringAttr(*callee));
+    mlir::Operation *op = r.createOp(name, operands, attributes, types);
     for (auto [value, result] : llvm::zip(values, op->getResults()))
       value = r.toExpr(result);
     return Expr();
   });
   return values;
+}
+
+std::vector<Expr> Graph::call(std::string_view callee,
+                              const std::vector<Expr> &inputs,
+                              const std::vector<ExprType> &results) {
+  return addExternal(*recorder, callee, inputs, results);
+}
+
+std::vector<Expr> Graph::suspend(const std::vector<Expr> &outputs,
+                                 const std::vector<ExprType> &inputs) {
+  return addExternal(*recorder, std::nullopt, outputs, inputs);
 }
 
 } // namespace fuser

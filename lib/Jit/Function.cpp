@@ -11,14 +11,17 @@
 #include "Specialize.h"
 #include "Variants.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/HostIR/Transforms/Passes.h"
 #include "fuser/Jit/Context.h"
 #include "fuser/Jit/Pipeline.h"
+#include "fuser/Reference/Interpreter.h"
 #include "fuser/Runtime/Executable.h"
 #include "fuser/Runtime/Stats.h"
 #include "fuser/Support/DiagnosticCapture.h"
 #include "fuser/Target/Program/Translation.h"
 
 #include "mlir/IR/Verifier.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -91,7 +94,7 @@ bool isVerificationRequested() {
 
 } // namespace
 
-class Function::Impl {
+class Function::Impl : public std::enable_shared_from_this<Impl> {
 public:
   Impl(OwningOpRef<ModuleOp> module, func::FuncOp source,
        CompileOptions options)
@@ -109,9 +112,55 @@ public:
     }
   }
 
-  Result<Values> call(Values values, const CallOptions &callOptions) {
+  Result<Values> call(Values &values, const CallOptions &callOptions) {
     if (llvm::any_of(values, isList))
       values = flatten(values);
+    llvm::scope_exit dropOutputs(
+        [&, count = values.size()] { values.resize(count); });
+    auto found = findExecutable(values, callOptions);
+    FUSER_CHECK(found);
+    const Executable &executable = **found;
+
+    // A ticket may outlive both this function and the cache's entry.
+    std::shared_ptr<const void> owner;
+    if (executable.suspends())
+      owner = std::make_shared<
+          std::pair<std::shared_ptr<Impl>, Cache<Executable>::Pointer>>(
+          shared_from_this(), *found);
+    return executable.run(values, getContext(callOptions),
+                          getBudget(callOptions), std::move(owner));
+  }
+
+  Result<MemoryNeeds> findNeeds(Values values, const CallOptions &callOptions) {
+    auto executable = findExecutable(values, callOptions);
+    FUSER_CHECK(executable);
+    return (*executable)
+        ->findNeeds(values, getContext(callOptions), getBudget(callOptions));
+  }
+
+  std::vector<CompiledKernel> getKernels() {
+    std::scoped_lock lock(kernelsMutex);
+    return kernels;
+  }
+
+  func::FuncOp getSource() const { return source; }
+  const CompileOptions &getOptions() const { return options; }
+
+private:
+  CallContext getContext(const CallOptions &callOptions) const {
+    return {*options.device,
+            callOptions.allocator ? *callOptions.allocator
+                                  : options.device->allocator(),
+            callOptions.stream};
+  }
+
+  static const Budget *getBudget(const CallOptions &callOptions) {
+    return callOptions.budget ? &*callOptions.budget : nullptr;
+  }
+
+  /// Appends the given outputs to the flat list of arguments.
+  Result<Cache<Executable>::Pointer>
+  findExecutable(Values &values, const CallOptions &callOptions) {
     size_t count = argumentPorts.size();
     if (values.size() != count)
       FUSER_CHECK(checkArguments(values));
@@ -129,25 +178,10 @@ public:
     for (unsigned result : givenOutputs)
       key.add(result);
     layouts.addTo(key);
-    auto executable = programs.get(
-        key, [&] { return compile(values, givenOutputs, layouts); });
-    FUSER_CHECK(executable);
-    return (*executable)
-        ->run(values,
-              callOptions.allocator ? *callOptions.allocator
-                                    : options.device->allocator(),
-              callOptions.stream);
+    return programs.get(key,
+                        [&] { return compile(values, givenOutputs, layouts); });
   }
 
-  std::vector<CompiledKernel> getKernels() {
-    std::scoped_lock lock(kernelsMutex);
-    return kernels;
-  }
-
-  func::FuncOp getSource() const { return source; }
-  const CompileOptions &getOptions() const { return options; }
-
-private:
   Status checkArguments(std::span<const Value> arguments) {
     return checkValues(argumentPorts, arguments, *options.device,
                        "arguments for @" + source.getName().str());
@@ -289,9 +323,46 @@ const CompileOptions &getOptions(const Function &function) {
   return function.impl().getOptions();
 }
 
-Result<Values> Function::call(Values arguments,
+Result<Values> Function::call(Values &&arguments,
                               const CallOptions &options) const {
-  return state->call(std::move(arguments), options);
+  Result<Values> results = state->call(arguments, options);
+  if (results)
+    arguments.clear();
+  return results;
+}
+
+Result<MemoryNeeds> Function::memoryNeeds(const Values &arguments,
+                                          const CallOptions &options) const {
+  // Each stand-in is the only owner of its storage, as a donation requires.
+  Values standIns = flatten(arguments);
+  for (Value &value : standIns)
+    if (const auto *tensor = value.getIf<Tensor>())
+      value = Tensor(tensor->device(), tensor->data(), tensor->layout(),
+                     std::make_shared<Storage>());
+  return state->findNeeds(std::move(standIns), options);
+}
+
+Result<MemoryNeeds>
+Function::memoryNeedsAt(const std::map<std::string, int64_t> &sizes,
+                        const CallOptions &options) const {
+  Result<Values> arguments =
+      reference::placeholderArguments(state->getSource(), device(), sizes);
+  FUSER_CHECK(arguments);
+  return memoryNeeds(*arguments, options);
+}
+
+Result<MemoryFormulas> Function::memoryFormulas() const {
+  OwningOpRef<ModuleOp> module = cloneIntoModule(state->getSource());
+  const CompileOptions &options = state->getOptions();
+  FUSER_CHECK(runPipeline(
+      *module, options, ErrorKind::InvalidProgram, [&](OpPassManager &passes) {
+        buildHostPipeline(passes, options.reuseInPlace);
+        passes.addNestedPass<func::FuncOp>(hostir::createAnalyzeMemoryPass());
+      }));
+  Operation &host = module->getBody()->front();
+  return MemoryFormulas{
+      host.getAttrOfType<fusion::Size>(hostir::peakName).str(),
+      host.getAttrOfType<fusion::Size>(hostir::floorName).str()};
 }
 
 Device &Function::device() const { return *state->getOptions().device; }

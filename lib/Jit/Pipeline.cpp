@@ -71,9 +71,9 @@ void buildHostPipeline(OpPassManager &passes, bool reuseInPlace) {
   programs.addPass(fusion::createSegmentPass());
   passes.addPass(createConvertFusionToHostIRPass({reuseInPlace}));
 
-  OpPassManager &hosts = passes.nest<func::FuncOp>();
-  hosts.addPass(hostir::createInsertDeallocsPass());
-  hosts.addPass(hostir::createVerifyLifetimesPass());
+  passes.addNestedPass<func::FuncOp>(hostir::createInsertDeallocsPass());
+  // This verifies the lifetimes first.
+  passes.addPass(hostir::createOffloadPass());
 }
 
 void registerPasses() {

@@ -53,12 +53,14 @@ private:
   void define(mlir::Value value, Shared array);
   void release(mlir::Operation *user);
 
-  Status enter(mlir::ValueRange targets, const Values &values,
-               const std::vector<Port> &ports, const std::string &what);
+  /// The values must fit their ports.
+  Status enter(mlir::ValueRange targets, llvm::ArrayRef<Value> values,
+               llvm::ArrayRef<Port> ports);
   Result<Values> leave(mlir::ValueRange values);
 
   Status runBlock(mlir::Block &block);
   Status runCall(fusion::CallOp op);
+  Status runSuspend(fusion::SuspendOp op);
   Status runSegment(fusion::SegmentOp op);
   Status runOp(mlir::Operation *op);
   Status checkConstraints(mlir::Operation *op);
@@ -92,6 +94,9 @@ private:
   const ExternalFunctions &externals;
   Symbols symbols;
   llvm::DenseMap<mlir::Value, Live> live;
+  /// The values that have yet to enter, and those that have left.
+  llvm::ArrayRef<Value> given;
+  Values returned;
 };
 
 //===----------------------------------------------------------------------===//
@@ -109,10 +114,9 @@ void Interpreter::release(mlir::Operation *user) {
       live.erase(operand);
 }
 
-Status Interpreter::enter(mlir::ValueRange targets, const Values &values,
-                          const std::vector<Port> &ports,
-                          const std::string &what) {
-  FUSER_CHECK(checkValues(ports, values, device, what));
+Status Interpreter::enter(mlir::ValueRange targets,
+                          llvm::ArrayRef<Value> values,
+                          llvm::ArrayRef<Port> ports) {
   std::vector<Entering> entering;
   for (auto [target, value, port] : llvm::zip(targets, values, ports)) {
     auto argument = llvm::dyn_cast<mlir::BlockArgument>(target);
@@ -146,17 +150,25 @@ Result<Values> Interpreter::leave(mlir::ValueRange values) {
 }
 
 Result<Values> Interpreter::run(const Values &arguments) {
-  FUSER_CHECK(enter(func.getArguments(), flatten(arguments),
-                    describeArguments(func),
-                    "arguments for @" + func.getName().str()));
+  Values flat = flatten(arguments);
+  std::vector<Port> ports = describeArguments(func);
+  FUSER_CHECK(checkValues(ports, flat, device,
+                          "arguments for @" + func.getName().str()));
+  FUSER_CHECK(enter(func.getArguments(), flat, ports));
+  given = llvm::ArrayRef(flat).drop_front(func.getNumArguments());
   FUSER_CHECK(runBlock(func.front()));
-  return leave(func.front().getTerminator()->getOperands());
+  Result<Values> results = leave(func.front().getTerminator()->getOperands());
+  FUSER_CHECK(results);
+  llvm::append_range(returned, *results);
+  return std::move(returned);
 }
 
 Status Interpreter::runBlock(mlir::Block &block) {
   for (mlir::Operation &op : block.without_terminator()) {
     if (auto call = llvm::dyn_cast<fusion::CallOp>(op))
       FUSER_CHECK(runCall(call));
+    else if (auto suspend = llvm::dyn_cast<fusion::SuspendOp>(op))
+      FUSER_CHECK(runSuspend(suspend));
     else if (auto segment = llvm::dyn_cast<fusion::SegmentOp>(op))
       FUSER_CHECK(runSegment(segment));
     else
@@ -177,12 +189,19 @@ Status Interpreter::runCall(fusion::CallOp op) {
   Result<Values> results =
       callee->second(*inputs, {device, device.allocator()});
   FUSER_CHECK(results);
-  std::vector<Port> ports;
-  for (auto [position, type] : llvm::enumerate(op.getResultTypes()))
-    ports.push_back(makePort(
-        "result " + std::to_string(position) + " of \"" + name + "\"", type));
-  return enter(op.getResults(), *results, ports,
-               "results from \"" + name + "\"");
+  std::vector<Port> ports = makeResultPorts(op);
+  FUSER_CHECK(
+      checkValues(ports, *results, device, "results from \"" + name + "\""));
+  return enter(op.getResults(), *results, ports);
+}
+
+Status Interpreter::runSuspend(fusion::SuspendOp op) {
+  Result<Values> handedOut = leave(op.getInputs());
+  FUSER_CHECK(handedOut);
+  llvm::append_range(returned, *handedOut);
+  return enter(op.getResults(),
+               std::exchange(given, given.drop_front(op.getNumResults())),
+               makeResultPorts(op));
 }
 
 Status Interpreter::runSegment(fusion::SegmentOp op) {

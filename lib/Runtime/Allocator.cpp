@@ -11,7 +11,7 @@ Result<void *> CountingAllocator::allocate(size_t bytes, Stream stream) {
   FUSER_CHECK(block);
   std::scoped_lock lock(mutex);
   ++current.allocations;
-  current.liveBytes += bytes;
+  current.liveBytes += roundUp(bytes, unit);
   current.peakBytes = std::max(current.peakBytes, current.liveBytes);
   return block;
 }
@@ -20,7 +20,7 @@ void CountingAllocator::deallocate(void *block, size_t bytes, Stream stream) {
   base.deallocate(block, bytes, stream);
   std::scoped_lock lock(mutex);
   ++current.deallocations;
-  current.liveBytes -= bytes;
+  current.liveBytes -= roundUp(bytes, unit);
 }
 
 CountingAllocator::Counts CountingAllocator::counts() const {

@@ -1,20 +1,35 @@
 add_library(FuserRuntime SHARED
   Allocator.cpp
   Bind.cpp
+  Budget.cpp
   CudaDevice.cpp
   CudaDriver.cpp
+  CudaLink.cpp
   CudaMatmul.cpp
   DType.cpp
   Device.cpp
   Executable.cpp
+  Frame.cpp
+  HostPool.cpp
   Matmul.cpp
+  Memory/ChooseEvictions.cpp
+  Memory/Dataflow.cpp
+  Memory/Evictions.cpp
+  Memory/Planner.cpp
+  Memory/RangeMax.cpp
+  Memory/Recompute.cpp
+  Memory/Schedule.cpp
+  Memory/StepOrder.cpp
+  Memory/Timeline.cpp
   Plan.cpp
+  PlanBudget.cpp
   PlanLaunch.cpp
   PlanMatmul.cpp
   Signature.cpp
   SizeTable.cpp
   Stats.cpp
   Tensor.cpp
+  Ticket.cpp
   Value.cpp
 )
 target_include_directories(FuserRuntime PUBLIC

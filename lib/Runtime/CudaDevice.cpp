@@ -1,6 +1,6 @@
 //===- CudaDevice.cpp - A GPU, through the driver API ---------------------===//
 
-#include "CudaDriver.h"
+#include "CudaLink.h"
 #include "CudaMatmul.h"
 #include "fuser/Runtime/Device.h"
 
@@ -13,6 +13,7 @@ namespace {
 
 using cuda::check;
 using cuda::ContextScope;
+using cuda::CudaEvent;
 using cuda::driver;
 using cuda::toCuda;
 
@@ -45,6 +46,8 @@ public:
           .error();
     return std::bit_cast<void *>(block);
   }
+
+  size_t granularity() const override { return 512; }
 
   // This fails only in a context that is lost, which the next call reports.
   void deallocate(void *block, size_t, Stream stream) override {
@@ -112,45 +115,11 @@ private:
   std::string launching;
 };
 
-class Event {
-public:
-  Event() = default;
-  Event(const Event &) = delete;
-  Event &operator=(const Event &) = delete;
-  ~Event() {
-    if (event)
-      driver().cuEventDestroy(event);
-  }
-
-  Status create() {
-    return check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT),
-                 "create an event");
-  }
-
-  Status record(Stream stream) {
-    return check(driver().cuEventRecord(event, toCuda(stream)),
-                 "record an event");
-  }
-
-  Result<double> secondsSince(const Event &start) const {
-    FUSER_CHECK(
-        check(driver().cuEventSynchronize(event), "finish the timed work"));
-    float milliseconds = 0;
-    FUSER_CHECK(
-        check(driver().cuEventElapsedTime(&milliseconds, start.event, event),
-              "read a timer"));
-    return milliseconds / 1000.0;
-  }
-
-private:
-  CUevent event = nullptr;
-};
-
 class CudaDevice final : public Device {
 public:
   CudaDevice(DeviceInfo description, CUcontext context)
       : description(std::move(description)), context(context), pool(context),
-        matmuls(context) {}
+        copies(context), matmuls(context) {}
 
   Status start(int ordinal) {
     ContextScope scope(context);
@@ -166,6 +135,7 @@ public:
 
   const DeviceInfo &info() const override { return description; }
   Allocator &allocator() override { return pool; }
+  Link &link() override { return copies; }
   uint32_t *statusWord() override { return status; }
 
   Result<std::unique_ptr<Kernel>> load(const KernelImage &image) override {
@@ -208,14 +178,20 @@ public:
 
   Result<double> time(const std::function<Status()> &work,
                       Stream stream) override {
-    ContextScope scope(context);
-    Event start, end;
-    FUSER_CHECK(start.create());
-    FUSER_CHECK(end.create());
-    FUSER_CHECK(start.record(stream));
+    auto start = CudaEvent::record(context, stream, CU_EVENT_DEFAULT);
+    FUSER_CHECK(start);
     FUSER_CHECK(work());
-    FUSER_CHECK(end.record(stream));
-    return end.secondsSince(start);
+    auto end = CudaEvent::record(context, stream, CU_EVENT_DEFAULT);
+    FUSER_CHECK(end);
+
+    ContextScope scope(context);
+    FUSER_CHECK(check(driver().cuEventSynchronize((*end)->get()),
+                      "finish the timed work"));
+    float milliseconds = 0;
+    FUSER_CHECK(check(driver().cuEventElapsedTime(
+                          &milliseconds, (*start)->get(), (*end)->get()),
+                      "read a timer"));
+    return milliseconds / 1000.0;
   }
 
 protected:
@@ -229,6 +205,7 @@ private:
   DeviceInfo description;
   CUcontext context;
   PoolAllocator pool;
+  cuda::CudaLink copies;
   cuda::MatmulPlanner matmuls;
   uint32_t *status = nullptr;
 };

@@ -66,6 +66,7 @@ struct Driver : Library {
   FUSER_IMPORT(cuMemcpyDtoHAsync);
   FUSER_IMPORT(cuMemcpyHtoDAsync);
   FUSER_IMPORT(cuMemFreeAsync);
+  FUSER_IMPORT(cuMemFreeHost);
   FUSER_IMPORT(cuMemHostAlloc);
   FUSER_IMPORT(cuMemPoolCreate);
   FUSER_IMPORT(cuMemPoolSetAttribute);
@@ -73,7 +74,9 @@ struct Driver : Library {
   FUSER_IMPORT(cuModuleGetFunction);
   FUSER_IMPORT(cuModuleLoadDataEx);
   FUSER_IMPORT(cuModuleUnload);
+  FUSER_IMPORT(cuStreamCreate);
   FUSER_IMPORT(cuStreamSynchronize);
+  FUSER_IMPORT(cuStreamWaitEvent);
 };
 
 /// Its functions may be called once its `status` has been checked.

@@ -1,10 +1,19 @@
-//===- Device.cpp - Index checks, which all devices report alike ----------===//
+//===- Device.cpp - What all devices do alike -----------------------------===//
 
 #include "fuser/Runtime/Device.h"
 
 #include <atomic>
+#include <unistd.h>
 
 namespace fuser {
+
+HostPool &Device::hostPool() {
+  std::call_once(poolCreation, [&] {
+    defaultPool = std::make_unique<HostPool>(link(), sysconf(_SC_PHYS_PAGES) /
+                                                         4 * getpagesize());
+  });
+  return *defaultPool;
+}
 
 Status Device::synchronize(Stream stream) {
   FUSER_CHECK(wait(stream));

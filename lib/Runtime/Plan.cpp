@@ -3,6 +3,7 @@
 // 1. Validate the values that enter the phase, and bind its symbols.
 // 2. Turn each step into numbers: bytes to allocate, or a variant with its grid
 //    and packed parameters. Only addresses and scalars are left for the call.
+// 3. Fit the steps into the budget, if there is one.
 //
 // So any error about a phase's sizes comes before its first launch.
 //
@@ -21,51 +22,77 @@ class Planner {
 public:
   Planner(const Executable &executable, Plan &plan)
       : executable(executable), program(executable.program),
-        environment(executable.environment), plan(plan) {}
+        environment(executable.environment), plan(plan),
+        shapes(executable.numShapes) {}
 
-  Status run(std::span<const Value> entering) {
+  Status run(std::span<const Value> entering, const Limits *limits) {
     if (plan.phase == 0)
       FUSER_CHECK(acceptArguments(entering));
     FUSER_CHECK(bindPhase(program, plan.phase, entering, plan.bindings));
     if (plan.phase != 0)
       FUSER_CHECK(locate(program.phases[plan.phase - 1].steps.back().writes,
                          plan.entering));
+    plan.steps.reserve(program.phases[plan.phase].steps.size());
+    tasks.emplace_back();
     for (const Step &step : program.phases[plan.phase].steps)
-      FUSER_CHECK(std::visit(
-          [&](const auto &action) { return add(action, step); }, step.action));
+      FUSER_CHECK(add(step));
+    tasks.emplace_back();
     if (plan.phase + 1 == program.phases.size())
-      return locate(program.results, plan.results);
-    return {};
+      FUSER_CHECK(locate(program.results, plan.results));
+    return limits ? fit(*limits) : Status();
   }
 
 private:
   static constexpr int64_t alignment = Allocator::alignment;
 
+  /// What the buffers of one type have in common.
+  struct Shape {
+    std::shared_ptr<const Layout> layout;
+    Layout::Footprint footprint{};
+    /// The bytes that reading each element once moves.
+    size_t traffic = 0;
+  };
+
   Status acceptArguments(std::span<const Value> arguments) {
     FUSER_CHECK(checkValues(program.arguments, arguments, *environment.device,
                             "arguments for @" + program.name));
     plan.misalignments.resize(arguments.size());
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const auto *tensor = arguments[i].getIf<Tensor>();
-      if (!tensor)
-        continue;
-      plan.misalignments[i] =
-          reinterpret_cast<intptr_t>(tensor->data()) & (alignment - 1);
-      auto [begin, end] = tensor->layout().footprint();
-      if (program.arguments[i].donated)
-        plan.donatedBytes += end - begin;
-    }
+    for (size_t i = 0; i < arguments.size(); ++i)
+      if (const auto *tensor = arguments[i].getIf<Tensor>())
+        plan.misalignments[i] =
+            reinterpret_cast<intptr_t>(tensor->data()) & (alignment - 1);
     return {};
   }
 
-  Result<std::shared_ptr<const Layout>> layoutOf(SlotId id) {
-    std::shared_ptr<const Layout> &known = layouts[id];
-    if (!known) {
+  Status fit(const Limits &limits) {
+    const PhaseFlow &phase = executable.getFlow(plan.phase);
+    std::vector<Layout::Footprint> footprints;
+    for (const memory::Content &content : phase.flow.contents) {
+      Layout::Footprint &footprint = footprints.emplace_back();
+      const Step *writer = phase.steps[content.writer];
+      const auto *call =
+          writer ? std::get_if<Step::Call>(&writer->action) : nullptr;
+      // The results of a call that binds symbols count from the next phase on.
+      if (!content.isOwned || (call && call->bindsSymbols))
+        continue;
+      Result<const Shape *> shape = shapeOf(content.buffer);
+      FUSER_CHECK(shape);
+      footprint = (*shape)->footprint;
+    }
+    return fitBudget(program, phase, tasks, footprints, limits, plan);
+  }
+
+  Result<const Shape *> shapeOf(SlotId id) {
+    Shape &known = shapes[executable.shapeNumbers[id]];
+    if (!known.layout) {
       Layout layout = evaluateLayout(program.slots[id], plan.bindings);
       FUSER_CHECK(layout.verify());
-      known = std::make_shared<const Layout>(std::move(layout));
+      known.footprint = layout.footprint();
+      known.traffic = std::min(known.footprint.size(),
+                               layout.elements() * sizeOf(layout.dtype));
+      known.layout = std::make_shared<const Layout>(std::move(layout));
     }
-    return known;
+    return &known;
   }
 
   Result<AlignedPlace> locate(SlotId id) {
@@ -73,28 +100,27 @@ private:
     if (!slot.isBuffer)
       return AlignedPlace{{id, slot.bits ? size(*slot.bits) : 0}, 0};
 
-    auto layout = layoutOf(id), rootLayout = layoutOf(slot.root);
-    FUSER_CHECK(layout);
-    FUSER_CHECK(rootLayout);
-    Layout::Footprint outer = (*rootLayout)->footprint();
+    Result<const Shape *> shape = shapeOf(id), root = shapeOf(slot.root);
+    FUSER_CHECK(shape);
+    FUSER_CHECK(root);
+    Layout::Footprint inner = (*shape)->footprint, outer = (*root)->footprint;
     int64_t offset = 0;
-    if (slot.offset && (*layout)->elements() != 0) {
-      Layout::Footprint inner = (*layout)->footprint();
+    if (slot.offset && inner.size() != 0) {
       auto width = static_cast<int64_t>(sizeOf(slot.dtype));
       offset = size(*slot.offset);
       if (offset < (outer.begin - inner.begin) / width ||
           offset > (outer.end - inner.end) / width)
         return makeError(ErrorKind::InvalidProgram, "a view of sizes ",
-                         toString((*layout)->sizes), " at offset ", offset,
-                         " reaches outside its buffer of sizes ",
-                         toString((*rootLayout)->sizes));
+                         toString((*shape)->layout->sizes), " at offset ",
+                         offset, " reaches outside its buffer of sizes ",
+                         toString((*root)->layout->sizes));
       offset *= width;
     }
     // What the program allocates starts, at its lowest address, on a boundary.
     int64_t first = slot.root < plan.misalignments.size()
                         ? plan.misalignments[slot.root]
                         : -outer.begin;
-    return AlignedPlace{{slot.root, offset, std::move(*layout)},
+    return AlignedPlace{{slot.root, offset, (*shape)->layout},
                         (first + offset) & (alignment - 1)};
   }
 
@@ -110,6 +136,7 @@ private:
   /// The reads and then the writes, or none if nothing would be written.
   Result<std::vector<AlignedPlace>> locateOperands(const Step &step) {
     std::vector<AlignedPlace> operands;
+    operands.reserve(step.reads.size() + step.writes.size());
     for (const std::vector<SlotId> *slots : {&step.reads, &step.writes}) {
       for (SlotId slot : *slots) {
         Result<AlignedPlace> found = locate(slot);
@@ -152,11 +179,27 @@ private:
     return known.emplace_back(std::move(*fresh)).get();
   }
 
+  Status add(const Step &step) {
+    size_t position = plan.steps.size();
+    FUSER_CHECK(std::visit(
+        [&](const auto &action) { return add(action, step); }, step.action));
+    if (!step.isTask())
+      return {};
+    PlannedTask &task = tasks.emplace_back();
+    if (plan.steps.size() == position)
+      return {};
+    task.step = position;
+    for (const std::vector<SlotId> *slots : {&step.reads, &step.writes})
+      for (SlotId slot : *slots)
+        task.traffic +=
+            static_cast<double>(shapes[executable.shapeNumbers[slot]].traffic);
+    return {};
+  }
+
   Status add(const Step::Alloc &, const Step &step) {
-    auto layout = layoutOf(step.writes[0]);
-    FUSER_CHECK(layout);
-    plan.steps.emplace_back(
-        PlannedAlloc{step.writes[0], (*layout)->footprint()});
+    Result<const Shape *> shape = shapeOf(step.writes[0]);
+    FUSER_CHECK(shape);
+    plan.steps.emplace_back(PlannedAlloc{step.writes[0], (*shape)->footprint});
     return {};
   }
 
@@ -182,7 +225,7 @@ private:
         planLaunch(**variant, sizes, *operands, step, *environment.device);
     FUSER_CHECK(planned);
     if (planned->blocks != 0)
-      plan.steps.emplace_back(std::move(*planned));
+      plan.steps.emplace_back(plan.launches.emplace_back(std::move(*planned)));
     return {};
   }
 
@@ -195,16 +238,18 @@ private:
         planMatmul(*operands, matmul.allowTF32 || environment.allowTF32,
                    *environment.device);
     FUSER_CHECK(planned);
-    plan.steps.emplace_back(std::move(*planned));
+    plan.steps.emplace_back(plan.matmuls.emplace_back(std::move(*planned)));
     return {};
   }
 
   Status add(const Step::Call &call, const Step &step) {
-    PlannedCall planned{&step, &environment.externals.at(call.callee)};
+    PlannedCall planned{&step, call.suspends
+                                   ? nullptr
+                                   : &environment.externals.at(call.callee)};
     FUSER_CHECK(locate(step.reads, planned.arguments));
     if (!call.bindsSymbols)
       FUSER_CHECK(locate(step.writes, planned.results));
-    plan.steps.emplace_back(std::move(planned));
+    plan.steps.emplace_back(plan.calls.emplace_back(std::move(planned)));
     return {};
   }
 
@@ -221,12 +266,14 @@ private:
   const Program &program;
   const Environment &environment;
   Plan &plan;
-  std::unordered_map<SlotId, std::shared_ptr<const Layout>> layouts;
+  std::vector<Shape> shapes;
+  std::vector<PlannedTask> tasks;
 };
 
 Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,
                                              const Plan *previous,
-                                             std::span<const Value> entering) {
+                                             std::span<const Value> entering,
+                                             const Limits *limits) {
   static std::atomic<uint64_t> lastId;
   auto plan = std::make_shared<Plan>();
   plan->id = ++lastId;
@@ -235,7 +282,7 @@ Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,
     plan->bindings = previous->bindings;
     plan->misalignments = previous->misalignments;
   }
-  FUSER_CHECK(Planner(executable, *plan).run(entering));
+  FUSER_CHECK(Planner(executable, *plan).run(entering, limits));
   count(&Stats::plansMade);
   return plan;
 }

@@ -4,6 +4,7 @@
 #define FUSER_LIB_RUNTIME_PLAN_H
 
 #include "fuser/Runtime/Executable.h"
+#include "fuser/Runtime/Memory/Dataflow.h"
 
 namespace fuser {
 
@@ -63,6 +64,7 @@ struct PlannedMatmul {
 
 struct PlannedCall {
   const Step *step;
+  /// Null if it suspends.
   const ExternalFunction *function;
   std::vector<Place> arguments;
   /// Empty if the call binds symbols; the next plan's `entering` has them.
@@ -74,8 +76,30 @@ struct PlannedItem {
   SlotId slot;
 };
 
-using PlannedStep = std::variant<PlannedAlloc, PlannedDealloc, PlannedLaunch,
-                                 PlannedMatmul, PlannedCall, PlannedItem>;
+/// Starts a copy between a buffer and the plan's host bytes.
+struct PlannedCopy {
+  SlotId slot;
+  Direction direction;
+  Layout::Footprint footprint;
+  size_t hostOffset;
+};
+
+/// Makes later work wait for the buffer's copy, if one is in flight.
+struct PlannedAwait {
+  SlotId slot;
+};
+
+/// Exchanges a slot's buffer with one that is set aside, past the slots.
+struct PlannedSwap {
+  SlotId slot, spare;
+};
+
+/// The large ones lie beside the list, so that a budget can repeat them
+/// cheaply.
+using PlannedStep = std::variant<
+    PlannedAlloc, PlannedDealloc, std::reference_wrapper<PlannedLaunch>,
+    std::reference_wrapper<PlannedMatmul>, std::reference_wrapper<PlannedCall>,
+    PlannedItem, PlannedCopy, PlannedAwait, PlannedSwap>;
 
 /// The symbols bound so far, and the sizes that follow from them.
 struct Bindings {
@@ -89,15 +113,58 @@ struct Plan {
   Bindings bindings;
   /// The address of each argument modulo `Allocator::alignment`.
   Dims misalignments;
-  /// The bytes of the donated arguments.
-  size_t donatedBytes = 0;
   /// The results of the call that ended the phase before.
   std::vector<Place> entering;
   /// Steps that have nothing to do are left out.
   std::vector<PlannedStep> steps;
+  std::deque<PlannedLaunch> launches;
+  std::deque<PlannedMatmul> matmuls;
+  std::deque<PlannedCall> calls;
   /// Only in the last phase.
   std::vector<Place> results;
+
+  // Only under a budget.
+  MemoryNeeds needs;
+  size_t spareSlots = 0, recomputed = 0;
 };
+
+/// All about a budget that changes a plan.
+struct Limits {
+  Limits(const Budget &budget, const CallContext &context)
+      : budget(budget),
+        pool(budget.hostPool ? *budget.hostPool : context.device.hostPool()),
+        granularity(context.allocator.granularity()),
+        hostBytes(pool.capacity()) {}
+
+  Budget budget;
+  HostPool &pool;
+  size_t granularity, hostBytes;
+};
+
+/// A phase as the memory planner sees it. Each slot is the buffer of its
+/// number.
+struct PhaseFlow {
+  memory::Dataflow flow;
+  /// By task; null for the first and the last.
+  std::vector<const Step *> steps;
+};
+
+std::vector<PhaseFlow> findFlows(const Program &program);
+
+/// What a task has become in a plan.
+struct PlannedTask {
+  /// Its position among the plan's steps, unless it has nothing to do.
+  std::optional<size_t> step;
+  /// The bytes that it reads and writes.
+  double traffic = 0;
+};
+
+/// Finds the plan's needs, and rewrites its steps if they are over the budget.
+/// `footprints` is by content.
+Status fitBudget(const Program &program, const PhaseFlow &phase,
+                 std::span<const PlannedTask> tasks,
+                 std::span<const Layout::Footprint> footprints,
+                 const Limits &limits, Plan &plan);
 
 /// The ports of the values that enter a phase.
 std::span<const Port> portsOf(const Program &program, size_t phase);
@@ -119,7 +186,8 @@ Layout evaluateLayout(const Slot &slot, const Bindings &bindings);
 /// Plans the phase after `previous`, or else the first.
 Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,
                                              const Plan *previous,
-                                             std::span<const Value> entering);
+                                             std::span<const Value> entering,
+                                             const Limits *limits);
 
 /// A buffer, and its address modulo `Allocator::alignment`.
 struct AlignedPlace {

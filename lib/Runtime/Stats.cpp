@@ -11,6 +11,7 @@ constexpr auto relaxed = std::memory_order_relaxed;
 constexpr uint64_t Stats::*counters[] = {
     &Stats::launches,        &Stats::matmuls,          &Stats::externalCalls,
     &Stats::kernelsCompiled, &Stats::programsCompiled, &Stats::plansMade,
+    &Stats::offloadedBytes,  &Stats::reloadedBytes,    &Stats::recomputed,
     &Stats::peakBytes,       &Stats::lastCallPeakBytes};
 static_assert(sizeof(Stats) == std::size(counters) * sizeof(uint64_t));
 

@@ -2,6 +2,8 @@
 
 #include "fuser/Runtime/Tensor.h"
 
+#include "fuser/Runtime/Signature.h"
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -42,6 +44,10 @@ bool overflows(const Layout &layout) {
       return true;
   }
   return false;
+}
+
+bool isRowMajor(const Layout &layout) {
+  return placesAlike(layout, Layout::dense(layout.dtype, layout.sizes));
 }
 
 /// Calls `visit(packed, strided)` with each element's byte offsets in a
@@ -173,12 +179,16 @@ Result<Tensor> Tensor::fromBytes(Device &device, const Layout &layout,
     return tensor;
 
   auto [begin, end] = layout.footprint();
-  std::vector<std::byte> image(end - begin);
-  forEachElement(layout, [&](int64_t packed, int64_t strided) {
-    std::memcpy(&image[strided], &elements[packed], width);
-  });
-  FUSER_CHECK(device.copyToDevice(tensor->data() + begin, image.data(),
-                                  image.size(), options.stream));
+  std::vector<std::byte> image;
+  if (!isRowMajor(layout)) {
+    image.resize(end - begin);
+    forEachElement(layout, [&](int64_t packed, int64_t strided) {
+      std::memcpy(&image[strided], &elements[packed], width);
+    });
+    elements = image;
+  }
+  FUSER_CHECK(device.copyToDevice(tensor->data() + begin, elements.data(),
+                                  elements.size(), options.stream));
   return tensor;
 }
 
@@ -207,6 +217,8 @@ Result<std::vector<std::byte>> Tensor::toBytes(Stream stream) const {
     return image;
   FUSER_CHECK(
       owner->copyToHost(image.data(), first + begin, image.size(), stream));
+  if (isRowMajor(*shape))
+    return image;
 
   size_t width = sizeOf(dtype());
   std::vector<std::byte> elements(shape->elements() * width);

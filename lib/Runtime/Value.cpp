@@ -19,6 +19,8 @@ std::string Value::describe() const {
     text << "the integer " << *integer;
   } else if (const auto *real = getIf<double>()) {
     text << "the float " << *real;
+  } else if (getIf<Ticket>()) {
+    text << "a ticket";
   } else if (const auto *elements = getIf<Values>()) {
     text << "a list of length " << elements->size();
   } else {

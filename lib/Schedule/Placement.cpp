@@ -22,7 +22,8 @@ PlaceAttr getPlacement(Operation *op) {
 /// The axes of a tensor, from outermost to innermost in memory.
 static SmallVector<int64_t> getMemoryOrder(Value tensor) {
   Attribute order;
-  if (auto call = tensor.getDefiningOp<CallOp>(); call && call.getOrders())
+  if (auto call = tensor.getDefiningOp<ExternalOp>();
+      call && call.getOrdersAttr())
     order = call.getOrdersAttr()[cast<OpResult>(tensor).getResultNumber()];
   else if (Operation *op = tensor.getDefiningOp())
     order = op->getDiscardableAttr(orderName);

@@ -129,7 +129,7 @@ LogicalResult verifyPlacements(Block &body) {
   PlacementVerifier verifier;
   for (Operation &op : body.without_terminator()) {
     if (!isa_and_nonnull<FusionDialect>(op.getDialect()) ||
-        isa<CallOp, ItemOp, MatmulOp, SegmentOp>(op))
+        isa<ExternalOp, ItemOp, MatmulOp, SegmentOp>(op))
       return op.emitOpError("cannot be part of a kernel");
     if (failed(verifier.verify(&op)))
       return failure();

@@ -113,12 +113,13 @@ Status saveResults(const Values &results, const std::filesystem::path &folder) {
 }
 
 /// The median of five batches of calls, each of about 20 ms.
-Status printTime(const Function &function, const Values &arguments) {
+Status printTime(const Function &function, const Values &arguments,
+                 const CallOptions &options) {
   auto timeEach = [&](int calls) -> Result<double> {
     Result<double> seconds = function.device().time(
         [&]() -> Status {
           for (int i = 0; i < calls; ++i)
-            FUSER_CHECK(function.call(arguments));
+            FUSER_CHECK(callThrough(function, arguments, options));
           return {};
         },
         {});
@@ -140,6 +141,21 @@ Status printTime(const Function &function, const Values &arguments) {
   return {};
 }
 
+Status printNeeds(const Function &function, const RunOptions &options) {
+  Result<MemoryFormulas> formulas = function.memoryFormulas();
+  FUSER_CHECK(formulas);
+  std::cout << "buffers at the peak: " << formulas->peak
+            << "\nbuffers at the floor: " << formulas->floor << '\n';
+  Result<MemoryNeeds> needs =
+      function.memoryNeedsAt(options.random.sizes, options.call);
+  FUSER_CHECK(needs);
+  std::cout << "peak bytes: " << needs->peak
+            << "\nfloor bytes: " << needs->floor << '\n';
+  if (options.call.budget)
+    std::cout << "pinned host bytes: " << needs->hostBytes << '\n';
+  return {};
+}
+
 Status run(int argc, char **argv) {
   Result<RunOptions> options = parseOptions(argc, argv);
   FUSER_CHECK(options);
@@ -150,6 +166,8 @@ Status run(int argc, char **argv) {
   Result<Function> function =
       Function::fromFile(options->file, options->compile);
   FUSER_CHECK(function);
+  if (options->needs)
+    return printNeeds(*function, *options);
   Result<Values> arguments = makeArguments(*function, *options);
   FUSER_CHECK(arguments);
 
@@ -157,7 +175,7 @@ Status run(int argc, char **argv) {
   Result<Values> expected =
       options->check ? interpret(*function, *arguments) : Values();
   FUSER_CHECK(expected);
-  Result<Values> results = function->call(*arguments);
+  Result<Values> results = callThrough(*function, *arguments, options->call);
   FUSER_CHECK(results);
   FUSER_CHECK(function->device().synchronize());
 
@@ -166,6 +184,9 @@ Status run(int argc, char **argv) {
   std::cout << "launches: " << stats().launches
             << ", matrix products: " << stats().matmuls
             << ", peak bytes: " << stats().lastCallPeakBytes << '\n';
+  if (options->call.budget)
+    std::cout << "offloaded bytes: " << stats().offloadedBytes
+              << ", recomputed steps: " << stats().recomputed << '\n';
   if (!options->saveFolder.empty())
     FUSER_CHECK(saveResults(*results, options->saveFolder));
   if (options->check) {
@@ -174,7 +195,8 @@ Status run(int argc, char **argv) {
     FUSER_CHECK(error);
     std::cout << "check: passed, with a largest error of " << *error << '\n';
   }
-  return options->time ? printTime(*function, *arguments) : Status();
+  return options->time ? printTime(*function, *arguments, options->call)
+                       : Status();
 }
 
 } // namespace

@@ -15,6 +15,8 @@ Compiles a function of Fusion IR, calls it, and prints its results.
   --seed=N             the seed of the random arguments
   --entry=NAME         the function, if the file has several
   --device=NAME        cuda, cuda:N or emulator
+  --memory-budget=SIZE the most device memory to hold, such as 2GiB
+  --memory-needs       prints the peak and the floor at --size, and runs nothing
   --save=FOLDER        writes result0.npy, result1.npy and so on
   --check              compares the results with the interpreter's
   --tolerance=X        the same, allowing X * (|expected| + its tensor's rms)
@@ -67,6 +69,7 @@ Status apply(int code, const std::string &value, RunOptions &options) {
   case 'o': options.saveFolder = value; return {};
   case 'c': options.check = true; return {};
   case 't': options.time = true; return {};
+  case 'm': options.needs = true; return {};
   case 'k': options.printKernels = true; return {};
   case 'p': options.printPtx = true; return {};
   case 'h': options.help = true; return {};
@@ -74,6 +77,8 @@ Status apply(int code, const std::string &value, RunOptions &options) {
   case 'x': return parseTolerance(value, options);
   case 'd': return assign(options.compile.device, findDevice(value));
     // clang-format on
+  case 'b':
+    return assign(options.call.budget.emplace().bytes, parseBytes(value));
   case 'r':
     return assign(options.random.seed, parseNumber<uint64_t>(value, "--seed"));
   case 's':
@@ -94,6 +99,8 @@ Result<RunOptions> parseOptions(int argc, char **argv) {
       {"seed", required_argument, nullptr, 'r'},
       {"entry", required_argument, nullptr, 'e'},
       {"device", required_argument, nullptr, 'd'},
+      {"memory-budget", required_argument, nullptr, 'b'},
+      {"memory-needs", no_argument, nullptr, 'm'},
       {"save", required_argument, nullptr, 'o'},
       {"check", no_argument, nullptr, 'c'},
       {"tolerance", required_argument, nullptr, 'x'},
@@ -112,6 +119,9 @@ Result<RunOptions> parseOptions(int argc, char **argv) {
     return makeError(ErrorKind::InvalidArgument,
                      "expected one file of IR, got ", argc - optind,
                      "; --help lists the options");
+  if (options.needs && !options.inputs.empty())
+    return Error{ErrorKind::InvalidArgument,
+                 "--memory-needs takes its sizes from --size, and no --input"};
   options.file = argv[optind];
   return options;
 }

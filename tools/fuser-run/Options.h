@@ -13,11 +13,13 @@ struct RunOptions {
   std::string file;
   std::vector<std::string> inputs;
   CompileOptions compile;
+  CallOptions call;
   RandomArguments random;
   std::string saveFolder;
   std::optional<Tolerance> tolerance;
   bool check = false;
   bool time = false;
+  bool needs = false;
   bool printKernels = false;
   bool printPtx = false;
   bool help = false;

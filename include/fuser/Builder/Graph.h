@@ -24,7 +24,7 @@ struct SymbolRange {
   bool operator==(const SymbolRange &) const = default;
 };
 
-/// The type of a result of `Graph::call`.
+/// The type of a result of `Graph::call` or `Graph::suspend`.
 struct ExprType {
   DType dtype;
   /// Absent for a scalar.
@@ -73,6 +73,11 @@ public:
   std::vector<Expr> call(std::string_view callee,
                          const std::vector<Expr> &inputs,
                          const std::vector<ExprType> &results);
+  /// Returns `outputs` and a `Ticket` to the caller, who resumes that with
+  /// values of the types `inputs`. This ends a forward pass and starts its
+  /// backward.
+  std::vector<Expr> suspend(const std::vector<Expr> &outputs,
+                            const std::vector<ExprType> &inputs);
 
   /// Records an error, unless there is one already.
   void fail(std::string message);

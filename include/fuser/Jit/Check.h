@@ -15,6 +15,13 @@
 
 namespace fuser {
 
+// For a function that suspends, these take the arguments followed by the values
+// that resume it. They return what it hands out followed by its results.
+
+/// Calls the function, and resumes each ticket at once.
+Result<Values> callThrough(const Function &function, const Values &arguments,
+                           const CallOptions &options = {});
+
 /// Evaluates the function's ops one by one on the host, before any pass. Sums
 /// accumulate in extended precision, and `approx` is ignored.
 ///

@@ -9,9 +9,11 @@
 #define FUSER_JIT_FUNCTION_H
 
 #include "fuser/Jit/Devices.h"
+#include "fuser/Runtime/Budget.h"
 #include "fuser/Runtime/Value.h"
 
 #include <filesystem>
+#include <map>
 
 namespace fuser {
 
@@ -49,6 +51,14 @@ struct CallOptions {
   /// Positions of arguments whose memory the call may reuse and free. It does
   /// so only where it holds the last reference to the storage, so move them in.
   std::vector<size_t> donate;
+  /// A call that cannot meet it fails before it launches anything.
+  std::optional<Budget> budget;
+};
+
+/// `MemoryNeeds` as expressions in the symbols, for dense row-major arguments.
+/// They leave out workspaces, and the rounding of the allocator.
+struct MemoryFormulas {
+  std::string peak, floor;
 };
 
 /// One variant of a segment.
@@ -88,13 +98,31 @@ public:
                                    CompileOptions options = {});
 
   /// Queues the work on the stream, and returns one value for each result.
-  /// Only a scalar that is read from a tensor makes it wait.
-  Result<Values> call(Values arguments, const CallOptions &options = {}) const;
+  /// Only a scalar that is read from a tensor makes it wait. At a
+  /// `fusion.suspend` it returns that op's operands instead, and a `Ticket`.
+  ///
+  /// If the arguments or the budget are refused, the list stays as it was.
+  Result<Values> call(Values &&arguments,
+                      const CallOptions &options = {}) const;
+  Result<Values> call(const Values &arguments,
+                      const CallOptions &options = {}) const {
+    return call(Values(arguments), options);
+  }
 
   template <std::convertible_to<Value>... Ts>
   Result<Values> operator()(Ts &&...arguments) const {
     return call(makeValues(std::forward<Ts>(arguments)...));
   }
+
+  /// What a call would need, up to the first registered function whose results
+  /// bind symbols. Nothing runs, and each offer to donate counts as accepted.
+  /// With a budget it plans as the call would, and fails where that would.
+  Result<MemoryNeeds> memoryNeeds(const Values &arguments,
+                                  const CallOptions &options = {}) const;
+  /// The same, for aligned arguments in the layouts that the function states.
+  Result<MemoryNeeds> memoryNeedsAt(const std::map<std::string, int64_t> &sizes,
+                                    const CallOptions &options = {}) const;
+  Result<MemoryFormulas> memoryFormulas() const;
 
   Device &device() const;
   std::string name() const;

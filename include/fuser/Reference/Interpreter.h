@@ -26,6 +26,11 @@ Result<Values> interpret(mlir::func::FuncOp func, const Values &arguments,
 Result<Values> randomArguments(mlir::func::FuncOp func, Device &device,
                                const RandomArguments &options);
 
+/// Arguments alone, at addresses that hold no memory.
+Result<Values>
+placeholderArguments(mlir::func::FuncOp func, Device &device,
+                     const std::map<std::string, int64_t> &sizes);
+
 } // namespace fuser::reference
 
 #endif // FUSER_REFERENCE_INTERPRETER_H

@@ -28,7 +28,13 @@ public:
   virtual ~Allocator() = default;
   virtual Result<void *> allocate(size_t bytes, Stream stream) = 0;
   virtual void deallocate(void *block, size_t bytes, Stream stream) = 0;
+  /// A request takes up the next multiple of this, and counts so in a budget.
+  virtual size_t granularity() const { return 1; }
 };
+
+inline size_t roundUp(size_t bytes, size_t granularity) {
+  return (bytes + granularity - 1) / granularity * granularity;
+}
 
 /// Measures the requests that pass through it to another allocator.
 class CountingAllocator final : public Allocator {
@@ -40,14 +46,18 @@ public:
     size_t peakBytes = 0;
   };
 
-  explicit CountingAllocator(Allocator &base) : base(base) {}
+  /// Rounds each request up to `granularity`, whatever that of `base` is.
+  explicit CountingAllocator(Allocator &base, size_t granularity = 1)
+      : base(base), unit(granularity) {}
 
   Result<void *> allocate(size_t bytes, Stream stream) override;
   void deallocate(void *block, size_t bytes, Stream stream) override;
+  size_t granularity() const override { return unit; }
   Counts counts() const;
 
 private:
   Allocator &base;
+  size_t unit;
   mutable std::mutex mutex;
   Counts current;
 };

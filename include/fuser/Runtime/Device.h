@@ -5,6 +5,7 @@
 
 #include "fuser/Runtime/Allocator.h"
 #include "fuser/Runtime/DeviceInfo.h"
+#include "fuser/Runtime/HostPool.h"
 #include "fuser/Runtime/Matmul.h"
 
 #include <deque>
@@ -54,6 +55,10 @@ public:
   virtual const DeviceInfo &info() const = 0;
   /// The allocator for callers who bring none.
   virtual Allocator &allocator() = 0;
+  virtual Link &link() = 0;
+  /// The pool for budgets that name none. Its cap is a quarter of the host's
+  /// memory.
+  HostPool &hostPool();
 
   virtual Result<std::unique_ptr<Kernel>> load(const KernelImage &image) = 0;
   virtual Result<std::unique_ptr<MatmulPlan>>
@@ -89,6 +94,9 @@ protected:
   virtual Status wait(Stream stream) = 0;
 
 private:
+  std::once_flag poolCreation;
+  std::unique_ptr<HostPool> defaultPool;
+
   std::mutex checksMutex;
   std::deque<std::string> checks;
   std::unordered_map<std::string_view, uint32_t> checkCodes;

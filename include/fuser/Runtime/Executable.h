@@ -3,14 +3,16 @@
 #ifndef FUSER_RUNTIME_EXECUTABLE_H
 #define FUSER_RUNTIME_EXECUTABLE_H
 
+#include "fuser/Runtime/Budget.h"
 #include "fuser/Runtime/Cache.h"
 #include "fuser/Runtime/Program.h"
 #include "fuser/Runtime/Variant.h"
 
 namespace fuser {
 
+struct Limits;
+struct PhaseFlow;
 struct Plan;
-class Planner;
 
 /// What a program needs beyond its own data. Threads may run the callbacks at
 /// once.
@@ -37,21 +39,34 @@ struct Environment {
 /// launches. Threads may share it.
 class Executable {
 public:
-  /// The plans kept.
+  /// The most plans that are kept. A long program keeps fewer.
   static constexpr size_t planCapacity = 1024;
 
   /// Fails if an external function is missing.
   static Result<std::unique_ptr<Executable>> create(Program program,
                                                     Environment environment);
 
-  /// Clears each donated argument as it frees it. After an error, all that the
-  /// call allocated is free.
-  Result<Values> run(std::span<Value> arguments, Allocator &allocator,
-                     Stream stream) const;
+  ~Executable();
+
+  /// Whether its calls return tickets.
+  bool suspends() const { return hasSuspend; }
+
+  /// Takes the donated arguments once all checks have passed. After an error,
+  /// all that the call allocated is free. `budget` may be null. If the program
+  /// suspends, the ticket keeps `owner`, which must keep this object alive.
+  Result<Values> run(std::span<Value> arguments, const CallContext &context,
+                     const Budget *budget,
+                     std::shared_ptr<const void> owner = nullptr) const;
+
+  /// For the first phase. It reads the arguments' layouts and alignments, but
+  /// not their elements.
+  Result<MemoryNeeds> findNeeds(std::span<const Value> arguments,
+                                const CallContext &context,
+                                const Budget *budget) const;
 
 private:
+  friend class Frame;
   friend class Planner;
-  class Frame;
 
   struct Variants {
     std::mutex mutex;
@@ -61,15 +76,24 @@ private:
   Executable(Program program, Environment environment);
 
   /// The plan of the phase after `previous`, or else of the first, given the
-  /// values that enter it.
-  Result<std::shared_ptr<const Plan>>
-  getPlan(const Plan *previous, std::span<const Value> entering) const;
+  /// values that enter it. `limits` may be null.
+  Result<std::shared_ptr<const Plan>> getPlan(const Plan *previous,
+                                              std::span<const Value> entering,
+                                              const Limits *limits) const;
+  const PhaseFlow &getFlow(size_t phase) const;
 
   Program program;
   Environment environment;
-  mutable Cache<Plan> plans{planCapacity};
+  bool hasSuspend = false;
+  /// By slot. Slots of one type have the same number.
+  std::vector<uint32_t> shapeNumbers;
+  size_t numShapes = 0;
+  mutable Cache<Plan> plans;
   /// For each segment.
   mutable std::vector<Variants> variants;
+  /// For each phase, once a budget has needed them.
+  mutable std::vector<PhaseFlow> flows;
+  mutable std::once_flag flowCreation;
 };
 
 } // namespace fuser

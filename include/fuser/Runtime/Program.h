@@ -27,6 +27,8 @@ struct Slot {
   std::optional<SizeId> offset;
   /// For a scalar that is a size or a constant, its 64 bits.
   std::optional<SizeId> bits;
+  /// For a root, whether a budget may take its memory away while it is idle.
+  bool isEvictable = false;
 };
 
 /// A symbol `k`, which solves `scale * k + addend = x`, where x is read from a
@@ -73,12 +75,25 @@ struct Step {
     std::vector<Port> results;
     /// If so, the step is the last of its phase.
     bool bindsSymbols = false;
+    /// If so, there is no callee: the caller gets the values read, and a ticket
+    /// that takes the results.
+    bool suspends = false;
   };
   /// Waits for a buffer of one element, and makes a scalar of it.
   struct Item {};
 
   std::variant<Alloc, Dealloc, Launch, Matmul, Call, Item> action;
   std::vector<SlotId> reads, writes;
+  /// Whether it may run again, to recompute what a budget has dropped.
+  bool isRecipe = false;
+  /// For messages, such as `norm.mlir:3:5`. It may be empty.
+  std::string location;
+
+  /// Whether it does work, rather than allocate or free.
+  bool isTask() const {
+    return !std::holds_alternative<Alloc>(action) &&
+           !std::holds_alternative<Dealloc>(action);
+  }
 };
 
 struct Phase {

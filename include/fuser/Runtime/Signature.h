@@ -22,6 +22,8 @@ struct Port {
   bool donated = false;
   /// For messages: the sizes as the IR spells them, such as `[b, 4096]`.
   std::string spelling;
+  /// The first argument with which this one may share memory.
+  std::optional<size_t> overlaps;
 
   /// Checks all that does not involve a symbol. An integer may stand for a
   /// float.

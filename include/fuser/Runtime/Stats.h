@@ -17,6 +17,10 @@ struct Stats {
   uint64_t programsCompiled = 0;
   /// One for each program and set of sizes, strides and alignments.
   uint64_t plansMade = 0;
+  /// What budgets have copied to the host, and back.
+  uint64_t offloadedBytes = 0, reloadedBytes = 0;
+  /// The launches and products that budgets have added.
+  uint64_t recomputed = 0;
   /// The most bytes that any one call held at once: results, temporaries,
   /// workspaces and donated arguments.
   uint64_t peakBytes = 0;

@@ -30,6 +30,8 @@ struct Layout {
   /// The bytes that the elements cover, relative to the first element.
   struct Footprint {
     int64_t begin, end;
+
+    size_t size() const { return end - begin; }
   };
   Footprint footprint() const;
 };

@@ -13,11 +13,30 @@ namespace fuser {
 class Value;
 using Values = std::vector<Value>;
 
-/// Nothing, a tensor, a bool, an int64, a double, or a list of values.
+/// A call that has stopped at a `fusion.suspend`, as a forward pass does until
+/// its backward pass. It owns what the call has saved, on the device and on the
+/// host, and frees that with its last copy.
+class Ticket {
+public:
+  struct State;
+  explicit Ticket(std::shared_ptr<State> state) : state(std::move(state)) {}
+
+  /// How many values `resume` takes.
+  size_t size() const;
+  /// Goes on with the call, on its stream and within its budget, and returns as
+  /// a call does. That spends the ticket, unless the values are refused.
+  Result<Values> resume(const Values &values) const;
+
+private:
+  std::shared_ptr<State> state;
+};
+
+/// Nothing, a tensor, a bool, an int64, a double, a ticket or a list of values.
 class Value {
 public:
   Value() = default;
   Value(Tensor tensor) : state(std::move(tensor)) {}
+  Value(Ticket ticket) : state(std::move(ticket)) {}
   Value(std::same_as<bool> auto flag) : state(flag) {}
   template <std::integral T>
     requires(!std::same_as<T, bool>)
@@ -33,7 +52,8 @@ public:
 
   bool isNone() const { return state.index() == 0; }
 
-  /// The `Tensor`, `bool`, `int64_t`, `double` or `Values` held, or null.
+  /// The `Tensor`, `bool`, `int64_t`, `double`, `Ticket` or `Values` held, or
+  /// null.
   template <typename T>
   const T *getIf() const {
     return std::get_if<T>(&state);
@@ -50,7 +70,8 @@ public:
   std::string describe() const;
 
 private:
-  std::variant<std::monostate, Tensor, bool, int64_t, double, Values> state;
+  std::variant<std::monostate, Tensor, bool, int64_t, double, Ticket, Values>
+      state;
 };
 
 /// Replaces each list by its elements, at any depth.

@@ -8,16 +8,22 @@
 
 namespace fuser {
 
-/// Starts a message, as in `norm.mlir:3:5: `. Empty for an unknown location.
-inline std::string getMessagePrefix(mlir::Location loc) {
+/// As in `norm.mlir:3:5`. Empty for an unknown location.
+inline std::string describeLocation(mlir::Location loc) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (auto file = loc->findInstanceOf<mlir::FileLineColLoc>())
     stream << file.getFilename().getValue() << ':' << file.getLine() << ':'
-           << file.getColumn() << ": ";
+           << file.getColumn();
   else if (auto name = loc->findInstanceOf<mlir::NameLoc>())
-    stream << name.getName().getValue() << ": ";
+    stream << name.getName().getValue();
   return text;
+}
+
+/// Starts a message, as in `norm.mlir:3:5: `.
+inline std::string getMessagePrefix(mlir::Location loc) {
+  std::string text = describeLocation(loc);
+  return text.empty() ? text : text + ": ";
 }
 
 } // namespace fuser

@@ -55,15 +55,6 @@ static OpOperand *getScatteredOperand(OpResult result) {
       cast<BlockArgument>(scatter.getInput()).getArgNumber());
 }
 
-DenseMap<Value, Value> getOverlapGroups(func::FuncOp func) {
-  DenseMap<Attribute, Value> firsts;
-  DenseMap<Value, Value> groups;
-  for (auto [position, argument] : llvm::enumerate(func.getArguments()))
-    if (Attribute group = func.getArgAttr(position, overlapsName))
-      groups[argument] = firsts.try_emplace(group, argument).first->second;
-  return groups;
-}
-
 static Buffer getWholeBuffer(Value owner, TensorType type,
                              ArrayRef<Size> strides) {
   return {owner, BufferType::get(type, strides),
@@ -151,9 +142,11 @@ void BufferPlan::findLastReads() {
       known->second = target;
   };
 
-  unsigned time = func.front().getOperations().size();
+  const unsigned end = func.front().getOperations().size();
+  unsigned time = end;
   for (Operation &op : llvm::reverse(func.front())) {
-    unsigned last = time;
+    // The caller may read what it was handed at any time.
+    unsigned last = isa<SuspendOp>(op) ? end : time;
     if (isAlias(&op))
       last = std::max(last, lastReads.lookup(op.getResult(0)));
     for (Value operand : op.getOperands())
@@ -224,6 +217,7 @@ void BufferPlan::place(Value tensor, const Buffer &buffer, unsigned time) {
   memory.lastWrite = time;
   if (isa<OpResult>(tensor) && tensor == buffer.owner)
     memory.isScratch =
+        !tensor.getDefiningOp<SuspendOp>() &&
         isDense(buffer.type.getShape(), buffer.type.getStrides());
 }
 
@@ -239,7 +233,7 @@ Buffer BufferPlan::getFreshBuffer(Value tensor) const {
   TensorType type = getTensorType(tensor);
   auto target = targets.find(tensor);
   if (target != targets.end() && !target->second.argument &&
-      !tensor.getDefiningOp<CallOp>())
+      !tensor.getDefiningOp<ExternalOp>())
     return getWholeBuffer(tensor, type, target->second.strides);
   ArrayRef<int64_t> order = getOrderHint(getDefinition(cast<OpResult>(tensor)));
   return getWholeBuffer(tensor, type, getDenseStrides(type.getShape(), order));
@@ -248,7 +242,8 @@ Buffer BufferPlan::getFreshBuffer(Value tensor) const {
 std::optional<Buffer> BufferPlan::findArgumentBuffer(OpResult result,
                                                      Step &step) {
   auto found = targets.find(result);
-  if (found == targets.end() || !found->second.argument || isa<CallOp>(step.op))
+  if (found == targets.end() || !found->second.argument ||
+      isa<ExternalOp>(step.op))
     return std::nullopt;
   Buffer buffer = getWholeBuffer(found->second.argument, getTensorType(result),
                                  found->second.strides);

@@ -84,9 +84,6 @@ private:
   llvm::DenseSet<mlir::Operation *> copies;
 };
 
-/// Maps each argument of an overlap group to the group's first.
-llvm::DenseMap<Value, Value> getOverlapGroups(mlir::func::FuncOp func);
-
 } // namespace fuser::fusion
 
 #endif // FUSER_LIB_CONVERSION_FUSIONTOHOSTIR_BUFFERPLAN_H

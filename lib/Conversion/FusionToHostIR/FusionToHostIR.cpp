@@ -37,7 +37,7 @@ LogicalResult verifySegmented(func::FuncOp func) {
   if (!func.getBody().hasOneBlock())
     return func.emitOpError("expected a body of one block");
   for (Operation &op : func.front()) {
-    if (!isAlias(&op) && !isa<CallOp, CopyOp, ItemOp, MatmulOp, ScalarOp,
+    if (!isAlias(&op) && !isa<CopyOp, ExternalOp, ItemOp, MatmulOp, ScalarOp,
                               SegmentOp, SizeOp, func::ReturnOp>(op))
       return op.emitOpError(
           "expected to be in a segment; run --fusion-segment");
@@ -67,6 +67,9 @@ void copyOldValues(func::FuncOp func) {
     }
     results.push_back(&result);
   }
+  for (SuspendOp suspend : func.getOps<SuspendOp>())
+    llvm::append_range(results,
+                       llvm::make_pointer_range(suspend->getOpOperands()));
 
   DenseMap<Value, Value> roots = getAliasRoots(func.front());
   OpBuilder builder(func.getContext());
@@ -167,7 +170,7 @@ private:
     if (isAlias(op) && !plan.isCopy(op))
       return verifyView(op);
     return TypeSwitch<Operation *, LogicalResult>(op)
-        .Case<CallOp, ItemOp, MatmulOp, SegmentOp>([&](auto step) {
+        .Case<ExternalOp, ItemOp, MatmulOp, SegmentOp>([&](auto step) {
           write(step);
           return success();
         })
@@ -201,8 +204,9 @@ private:
         updated = tied->getOperandNumber();
         operands.inputs[*updated] = materialize(result);
       }
-      operands.outputs.push_back(materialize(result));
     }
+    // After the copies, so that nothing is allocated before it is written.
+    operands.outputs = materialize(ValueRange(segment.getResults()));
     outliner.launch(builder, segment.getLoc(), *segment.getBody(), operands);
   }
 
@@ -221,13 +225,17 @@ private:
                              matmul.getApprox());
   }
 
-  void write(CallOp call) {
+  void write(ExternalOp op) {
     SmallVector<Type> types = llvm::map_to_vector(
-        call.getResults(), [&](Value result) { return convertType(result); });
-    auto step = hostir::CallOp::create(builder, call.getLoc(), types,
-                                       call.getCalleeAttr(),
-                                       materialize(call.getInputs()));
-    values.map(call.getResults(), step.getResults());
+        op->getResults(), [&](Value result) { return convertType(result); });
+    SmallVector<Value> inputs = materialize(ValueRange(op->getOperands()));
+    Operation *step;
+    if (auto call = dyn_cast<CallOp>(*op))
+      step = hostir::CallOp::create(builder, op.getLoc(), types,
+                                    call.getCalleeAttr(), inputs);
+    else
+      step = hostir::SuspendOp::create(builder, op.getLoc(), types, inputs);
+    values.map(op->getResults(), step->getResults());
   }
 
   void write(ItemOp item) {
@@ -279,8 +287,7 @@ private:
     auto strip = [&](ArrayAttr all) {
       SmallVector<DictionaryAttr> stripped;
       for (NamedAttrList attributes : all.getAsRange<DictionaryAttr>()) {
-        for (StringRef name :
-             {orderName, stridesName, updatesName, overlapsName})
+        for (StringRef name : {orderName, stridesName, updatesName})
           attributes.erase(name);
         stripped.push_back(attributes.getDictionary(all.getContext()));
       }

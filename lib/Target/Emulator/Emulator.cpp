@@ -2,11 +2,11 @@
 
 #include "fuser/Target/Emulator/Emulator.h"
 
+#include "DelayedLink.h"
 #include "HostKernel.h"
 #include "HostMatmul.h"
 
 #include <chrono>
-#include <cstring>
 
 namespace fuser {
 namespace {
@@ -15,6 +15,7 @@ class Emulator final : public Device {
 public:
   const DeviceInfo &info() const override { return description; }
   Allocator &allocator() override { return state.heap; }
+  Link &link() override { return copies; }
   uint32_t *statusWord() override { return &state.statusWord; }
   void setSeed(uint64_t seed) { state.seed = seed; }
 
@@ -39,11 +40,7 @@ public:
 
   Status copyOnDevice(void *target, const void *source, size_t bytes,
                       Stream) override {
-    FUSER_CHECK(state.heap.check(target, bytes));
-    FUSER_CHECK(state.heap.check(source, bytes));
-    if (bytes != 0)
-      std::memcpy(target, source, bytes);
-    return {};
+    return state.heap.copy(target, source, bytes);
   }
 
   Result<double> time(const std::function<Status()> &work, Stream) override {
@@ -62,6 +59,7 @@ private:
                          .format = CodeFormat::Bitcode,
                          .checksAccesses = true};
   emulator::DeviceState state;
+  emulator::DelayedLink copies{state};
 };
 
 /// Never destroyed, since tensors may live in static objects.

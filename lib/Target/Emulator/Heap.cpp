@@ -79,4 +79,12 @@ Status Heap::check(const void *begin, size_t bytes) const {
   return {};
 }
 
+Status Heap::copy(void *target, const void *source, size_t bytes) const {
+  FUSER_CHECK(check(target, bytes));
+  FUSER_CHECK(check(source, bytes));
+  if (bytes != 0)
+    std::memcpy(target, source, bytes);
+  return {};
+}
+
 } // namespace fuser::emulator

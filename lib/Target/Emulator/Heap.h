@@ -19,6 +19,8 @@ public:
   /// Fails if the bytes start in a block but leave it, or if it was freed.
   /// Memory that does not come from this heap passes.
   Status check(const void *begin, size_t bytes) const;
+  /// Checks both ranges first.
+  Status copy(void *target, const void *source, size_t bytes) const;
 
 private:
   struct Block {

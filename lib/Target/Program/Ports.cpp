@@ -21,6 +21,19 @@ Port makePort(std::string name, Type type) {
           .spelling = fusion::toString(tensor.getShape())};
 }
 
+std::vector<Port> makeResultPorts(Operation *external) {
+  auto callee = external->getAttrOfType<StringAttr>("callee");
+  std::vector<Port> ports;
+  for (Type type : external->getResultTypes()) {
+    std::string number = std::to_string(ports.size());
+    ports.push_back(
+        makePort(callee ? "result " + number + " of \"" + callee.str() + "\""
+                        : "resumed value " + number,
+                 type));
+  }
+  return ports;
+}
+
 Port makeArgumentPort(func::FuncOp function, unsigned position) {
   BlockArgument argument = function.getArgument(position);
   std::string name = "argument " + std::to_string(position);

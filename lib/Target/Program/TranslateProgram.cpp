@@ -6,6 +6,9 @@
 // 2. A call whose results bind more symbols starts another phase.
 // 3. A requirement joins the phase that binds the last of its symbols.
 //
+// A buffer keeps its slot through evictions, which mark it as one that a budget
+// may take away. The planner finds their gaps again, in whatever order it runs.
+//
 //===----------------------------------------------------------------------===//
 
 #include "SizeLowering.h"
@@ -97,6 +100,9 @@ private:
       if (auto size = host.getArgAttrOfType<Size>(port, fusion::sizeName))
         slot.bits = sizes.lower(size);
     }
+    for (auto [argument, first] : fusion::getOverlapGroups(host))
+      program.arguments[cast<BlockArgument>(argument).getArgNumber()].overlaps =
+          cast<BlockArgument>(first).getArgNumber();
     for (const Lifetime &life : findLifetimes(host))
       if (auto argument = dyn_cast<BlockArgument>(life.buffer))
         program.arguments[argument.getArgNumber()].written = life.findWrite();
@@ -157,29 +163,34 @@ private:
     return ids;
   }
 
-  void addStep(decltype(Step::action) action, ValueRange reads,
+  void addStep(decltype(Step::action) action, Operation *op, ValueRange reads,
                ValueRange writes) {
-    program.phases.back().steps.push_back(
-        {std::move(action), lookUp(reads), lookUp(writes)});
+    Step &step = program.phases.back().steps.emplace_back(
+        Step{std::move(action), lookUp(reads), lookUp(writes),
+             isa<RecipeOp>(op->getParentOp())});
+    if (step.isTask())
+      step.location = describeLocation(op->getLoc());
   }
 
   bool translate(Operation *op) {
     return TypeSwitch<Operation *, bool>(op)
-        .Case<AllocOp, DeallocOp, ViewOp, LaunchOp, MatmulOp, CallOp, ItemOp,
-              fusion::SizeOp, fusion::ScalarOp, func::ReturnOp>(
-            [&](auto known) {
-              add(known);
-              return true;
-            })
+        .Case<AllocOp, DeallocOp, ViewOp, LaunchOp, MatmulOp, CallOp, SuspendOp,
+              ItemOp, EvictOp, RestoreOp, ReleaseOp, RecipeOp, fusion::SizeOp,
+              fusion::ScalarOp, func::ReturnOp>([&](auto known) {
+          add(known);
+          return true;
+        })
         .Default(llvm::IsaPred<RequireOp>);
   }
 
   void add(AllocOp op) {
     define(op);
-    addStep(Step::Alloc{}, {}, op->getResults());
+    addStep(Step::Alloc{}, op, {}, op->getResults());
   }
 
-  void add(DeallocOp op) { addStep(Step::Dealloc{}, {}, op->getOperands()); }
+  void add(DeallocOp op) {
+    addStep(Step::Dealloc{}, op, {}, op->getOperands());
+  }
 
   void add(ViewOp op) {
     Slot &view = define(op);
@@ -200,43 +211,54 @@ private:
     if (ArrayAttr checks = op.getChecksAttr())
       for (StringRef check : checks.getAsValueRange<StringAttr>())
         launch.checks.emplace_back(check);
-    addStep(std::move(launch), op.getInputs(), op.getOutputs());
+    addStep(std::move(launch), op, op.getInputs(), op.getOutputs());
   }
 
   void add(MatmulOp op) {
-    addStep(Step::Matmul{op.getApprox()}, op->getOperands().drop_back(),
+    addStep(Step::Matmul{op.getApprox()}, op, op->getOperands().drop_back(),
             op->getOperands().take_back());
   }
 
-  void add(CallOp op) {
-    Step::Call call{op.getCallee().str()};
+  void add(CallOp op) { addCall({op.getCallee().str()}, op); }
+  void add(SuspendOp op) { addCall({.suspends = true}, op); }
+
+  void addCall(Step::Call call, Operation *op) {
     SmallVector<Reading> readings;
-    for (auto [port, type] : llvm::enumerate(op.getResultTypes())) {
+    for (auto [port, type] : llvm::enumerate(op->getResultTypes()))
       appendReadings(type, port, Symbol::Source::Size, readings);
-      call.results.push_back(makePort("result " + std::to_string(port) +
-                                          " of \"" + call.callee + "\"",
-                                      type));
-    }
+    call.results = makeResultPorts(op);
     std::vector<Symbol> symbols;
     bind(readings, symbols);
     call.bindsSymbols = !symbols.empty();
-    for (mlir::Value result : op.getResults())
+    for (mlir::Value result : op->getResults())
       define(result);
-    addStep(std::move(call), op.getInputs(), op.getResults());
+    addStep(std::move(call), op, op->getOperands(), op->getResults());
     if (symbols.empty())
       return;
 
     program.phases.push_back({symbols});
     for (const Symbol &symbol : symbols) {
-      auto name = StringAttr::get(op.getContext(), symbol.name);
+      auto name = StringAttr::get(op->getContext(), symbol.name);
       for (RequireOp require : std::exchange(waiting[name], {}))
         place(require);
     }
   }
 
+  void add(EvictOp op) {
+    SlotId slot = slots.at(op.getBuffer());
+    program.slots[slot].isEvictable = true;
+    slots[op] = slot;
+  }
+
+  void add(RestoreOp op) { slots.insert({op, slots.lookup(op.getTicket())}); }
+  void add(ReleaseOp op) {
+    addStep(Step::Dealloc{}, op, {}, op->getOperands());
+  }
+  void add(RecipeOp op) { translate(op.getStep()); }
+
   void add(ItemOp op) {
     define(op);
-    addStep(Step::Item{}, op->getOperands(), op->getResults());
+    addStep(Step::Item{}, op, op->getOperands(), op->getResults());
   }
 
   void add(fusion::SizeOp op) { define(op).bits = sizes.lower(op.getValue()); }

@@ -52,6 +52,7 @@ TEST_P(ArgumentsTest, ErrorsNameTheArgumentBeforeAnythingLaunches) {
 struct OtherDevice : Device {
   const DeviceInfo &info() const override { return facts; }
   MOCK_METHOD(Allocator &, allocator, ());
+  MOCK_METHOD(Link &, link, ());
   MOCK_METHOD(Result<std::unique_ptr<Kernel>>, load, (const KernelImage &));
   MOCK_METHOD(Result<std::unique_ptr<MatmulPlan>>, planMatmul,
               (const MatmulProblem &));

@@ -77,7 +77,7 @@ protected:
   }
 
   Result<Values> run(Value input) {
-    return executable->run({&input, 1}, allocator, {});
+    return executable->run({&input, 1}, {device, allocator}, nullptr);
   }
 
   Device &device = emulatorDevice();

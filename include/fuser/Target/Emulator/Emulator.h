@@ -12,12 +12,13 @@ namespace fuser {
 /// barrier or a shuffle.
 ///
 /// Its memory is host memory, filled with 0xFF bytes (NaN, or -1) when fresh
-/// and when freed. Work is done when the call that queues it returns, so
-/// streams are ignored.
+/// and when freed. Work is done when the call that queues it returns, except
+/// for copies over its `Link`, which run only when something waits for them.
 Device &emulatorDevice();
 
-/// Picks the order in which later launches run their blocks and threads. A
-/// kernel without races gives the same result for every seed.
+/// Picks the order in which later launches run their blocks and threads, and
+/// the copies that are not delayed. A program without races gives the same
+/// result for every seed.
 void setEmulatorSeed(uint64_t seed);
 
 } // namespace fuser

@@ -19,6 +19,8 @@ Result<Variant> translateToVariant(mlir::ModuleOp module, unsigned operands);
 
 /// The port for a tensor, a buffer or a scalar.
 Port makePort(std::string name, mlir::Type type);
+/// For the results of a call or a suspension, in either dialect.
+std::vector<Port> makeResultPorts(mlir::Operation *external);
 /// A `NameLoc` on the argument adds its name to the port's.
 Port makeArgumentPort(mlir::func::FuncOp function, unsigned position);
 

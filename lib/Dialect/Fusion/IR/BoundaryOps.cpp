@@ -39,17 +39,17 @@ LogicalResult MatmulOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
   return inferTensor(loc, shape, element, types);
 }
 
-LogicalResult CallOp::verify() {
-  ArrayAttr orders = getOrdersAttr();
+LogicalResult verifyExternalOp(Operation *op) {
+  ArrayAttr orders = cast<ExternalOp>(op).getOrdersAttr();
   if (!orders)
     return success();
-  if (orders.size() != getNumResults())
-    return emitOpError("expected an order for each of ")
-           << getNumResults() << " results, got " << orders.size();
-  for (auto [order, type] :
-       llvm::zip(orders.getAsRange<DenseI64ArrayAttr>(), getResultTypes())) {
+  if (orders.size() != op->getNumResults())
+    return op->emitOpError("expected an order for each of ")
+           << op->getNumResults() << " results, got " << orders.size();
+  for (auto [order, type] : llvm::zip(orders.getAsRange<DenseI64ArrayAttr>(),
+                                      op->getResultTypes())) {
     auto tensor = dyn_cast<TensorType>(type);
-    if (failed(verifyOrder([&] { return emitOpError(); }, order,
+    if (failed(verifyOrder([&] { return op->emitOpError(); }, order,
                            tensor ? tensor.getRank() : 0)))
       return failure();
   }
@@ -83,7 +83,7 @@ LogicalResult SegmentOp::verifyRegions() {
       return yield.emitOpError("expected an op to define value ")
              << position << ", got a block argument";
   for (Operation &op : body)
-    if (isa<CallOp, ItemOp, MatmulOp, SegmentOp>(op))
+    if (isa<ExternalOp, ItemOp, MatmulOp, SegmentOp>(op))
       return op.emitOpError("cannot be part of a kernel");
   return success();
 }

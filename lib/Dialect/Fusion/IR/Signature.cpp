@@ -132,6 +132,15 @@ LogicalResult verifyTypes(func::FuncOp func, StringRef role, TypeRange types) {
 
 } // namespace
 
+DenseMap<Value, Value> getOverlapGroups(func::FuncOp func) {
+  DenseMap<Attribute, Value> firsts;
+  DenseMap<Value, Value> groups;
+  for (auto [position, argument] : llvm::enumerate(func.getArguments()))
+    if (Attribute group = func.getArgAttr(position, overlapsName))
+      groups[argument] = firsts.try_emplace(group, argument).first->second;
+  return groups;
+}
+
 LogicalResult verifyProgram(func::FuncOp func) {
   if (!func.getBody().hasOneBlock())
     return func.emitOpError("expected a body of one block");
@@ -156,7 +165,7 @@ LogicalResult verifyProgram(func::FuncOp func) {
     if (!isa_and_nonnull<FusionDialect>(op->getDialect()) &&
         !isa<func::ReturnOp>(op))
       return op->emitOpError("is not an op of the Fusion dialect");
-    if (isa<CallOp>(op))
+    if (isa<ExternalOp>(op))
       symbols.bind(getDims(op->getResultTypes()));
     for (Type type : op->getResultTypes())
       if (failed(symbols.verify(type, op)))

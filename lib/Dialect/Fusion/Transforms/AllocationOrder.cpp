@@ -45,9 +45,10 @@ std::optional<Order> getStatedOrder(TensorType type,
 ArrayRef<int64_t> getOrderHint(Value tensor) {
   auto result = cast<OpResult>(tensor);
   Attribute order = result.getOwner()->getDiscardableAttr(orderName);
-  if (auto call = dyn_cast<CallOp>(result.getOwner()))
-    order = call.getOrders() ? call.getOrdersAttr()[result.getResultNumber()]
-                             : Attribute();
+  if (auto call = dyn_cast<ExternalOp>(result.getOwner()))
+    order = call.getOrdersAttr()
+                ? call.getOrdersAttr()[result.getResultNumber()]
+                : Attribute();
   return order ? cast<DenseI64ArrayAttr>(order).asArrayRef()
                : ArrayRef<int64_t>();
 }
@@ -74,8 +75,7 @@ Order AllocationOrder::getOrder(Value tensor) const {
 }
 
 const AllocationOrder::Layout *AllocationOrder::lookup(Value value) const {
-  auto found = layouts.find(value);
-  return found == layouts.end() ? nullptr : &found->second;
+  return layouts.lookup(value);
 }
 
 void AllocationOrder::assign(Value tensor, Layout layout) {
@@ -85,7 +85,7 @@ void AllocationOrder::assign(Value tensor, Layout layout) {
     return;
   layout.fullAxes &= getAxesWhere(
       shape.size(), [&](size_t axis) { return !shape[axis].is(1); });
-  layouts[tensor] = std::move(layout);
+  layouts[tensor] = &*distinct.insert(std::move(layout)).first;
 }
 
 void AllocationOrder::visit(Operation *op) {
@@ -94,7 +94,7 @@ void AllocationOrder::visit(Operation *op) {
       continue;
     if (ArrayRef<int64_t> hint = getOrderHint(result); !hint.empty())
       assign(result, {Order(hint), allAxes});
-    else if (isa<CallOp, MatmulOp, SegmentOp>(op))
+    else if (isa<ExternalOp, MatmulOp, SegmentOp>(op))
       assign(result, {getRowMajor(result), allAxes});
     else if (std::optional<Layout> layout = infer(op))
       assign(result, std::move(*layout));

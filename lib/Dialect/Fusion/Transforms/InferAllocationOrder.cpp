@@ -68,7 +68,7 @@ public:
       for (Value operand : op->getOperands())
         needs.try_emplace(operand,
                           getMatrixOrder(getShape(operand), getOrder(operand)));
-    if (isa<CallOp, MatmulOp, SegmentOp>(op) || op->getNumResults() != 1 ||
+    if (isa<ExternalOp, MatmulOp, SegmentOp>(op) || op->getNumResults() != 1 ||
         !isa<TensorType>(op->getResultTypes().front()))
       return;
 

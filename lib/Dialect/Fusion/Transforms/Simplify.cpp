@@ -16,9 +16,8 @@
 #include "fuser/Dialect/Fusion/Transforms/Requirements.h"
 #include "fuser/Dialect/Fusion/Transforms/Strides.h"
 
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/TinyPtrVector.h"
 
 #include <cmath>
 
@@ -51,8 +50,8 @@ struct DropEmptyResult final : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (isa<CallOp, ConstantOp, ScatterOp>(op) || op->getNumResults() != 1 ||
-        !isEmpty(op->getResult(0)))
+    if (isa<ExternalOp, ConstantOp, ScatterOp>(op) ||
+        op->getNumResults() != 1 || !isEmpty(op->getResult(0)))
       return failure();
     replaceWithConstant(op, rewriter.getI64IntegerAttr(0), rewriter);
     return success();
@@ -284,7 +283,7 @@ void pinResults(Block &body) {
   };
   returned.insert(body.getTerminator());
   for (Operation &op : llvm::reverse(body))
-    if (returned.contains(&op))
+    if (returned.contains(&op) || isa<SuspendOp>(op))
       pinOperands(op);
 }
 
@@ -300,6 +299,31 @@ void unpinResults(Block &body) {
     } else {
       taken.insert(pin);
     }
+  }
+}
+
+/// As MLIR's CSE, for one block with no regions. That one compares ops at each
+/// probe of its table, which misses the cache in a large program.
+void mergeEqualOps(Block &body) {
+  using Equivalence = OperationEquivalence;
+  DenseMap<llvm::hash_code, TinyPtrVector<Operation *>> known(
+      body.getOperations().size());
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    if (!isPure(&op))
+      continue;
+    auto &similar = known[Equivalence::computeHash(
+        &op, Equivalence::directHashValue, Equivalence::ignoreHashValue,
+        Equivalence::IgnoreLocations)];
+    auto *equal = llvm::find_if(similar, [&](Operation *earlier) {
+      return Equivalence::isEquivalentTo(earlier, &op,
+                                         Equivalence::IgnoreLocations);
+    });
+    if (equal == similar.end()) {
+      similar.push_back(&op);
+      continue;
+    }
+    op.replaceAllUsesWith(*equal);
+    op.erase();
   }
 }
 
@@ -334,9 +358,7 @@ struct SimplifyPass final : impl::SimplifyPassBase<SimplifyPass> {
     SmallVector<Requirement> requirements = getRequirements(func);
     pinResults(func.front());
 
-    IRRewriter rewriter(&getContext());
-    DominanceInfo dominance;
-    eliminateCommonSubExpressions(rewriter, dominance, func);
+    mergeEqualOps(func.front());
     // The program is valid after any number of rewrites, so a limit on sweeps
     // can bound the time.
     bool changed = false;
@@ -347,7 +369,7 @@ struct SimplifyPass final : impl::SimplifyPassBase<SimplifyPass> {
             .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled),
         &changed);
     if (changed)
-      eliminateCommonSubExpressions(rewriter, dominance, func);
+      mergeEqualOps(func.front());
 
     unpinResults(func.front());
     keepRequirements(func, requirements);

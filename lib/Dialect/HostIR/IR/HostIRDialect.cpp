@@ -15,7 +15,7 @@ using namespace mlir;
 namespace fuser::hostir {
 
 void HostIRDialect::initialize() {
-  addTypes<BufferType>();
+  addTypes<BufferType, RecipeType, TicketType>();
   addOperations<
 #define GET_OP_LIST
 #include "fuser/Dialect/HostIR/IR/HostIROps.cpp.inc"

@@ -13,6 +13,24 @@ namespace fuser::hostir {
 using namespace fusion;
 } // namespace fuser::hostir
 
+namespace fuser::hostir {
+
+/// All ops on a ticket spell the type of its buffer.
+static ParseResult parseTicketFor(OpAsmParser &parser, Type &ticket) {
+  BufferType buffer;
+  if (parser.parseCustomTypeWithFallback(buffer))
+    return failure();
+  ticket = TicketType::get(parser.getContext(), buffer);
+  return success();
+}
+
+static void printTicketFor(OpAsmPrinter &printer, Operation *,
+                           TicketType ticket) {
+  printer.printStrippedAttrOrType(ticket.getBuffer());
+}
+
+} // namespace fuser::hostir
+
 #define GET_OP_CLASSES
 #include "fuser/Dialect/HostIR/IR/HostIROps.cpp.inc"
 
@@ -162,6 +180,19 @@ LogicalResult MatmulOp::verify() {
 LogicalResult ItemOp::verify() {
   return verifyTypesAs<fusion::ItemOp>(*this, (*this)->getOperandTypes(),
                                        getType());
+}
+
+LogicalResult EvictOp::verify() {
+  if (getRecipe() && !getIfNeeded())
+    return emitOpError("expected if_needed, since a recipe is only an option");
+  return success();
+}
+
+LogicalResult RecipeOp::verify() {
+  if (!llvm::hasSingleElement(*getBody()) ||
+      !isa<LaunchOp, MatmulOp>(getStep()))
+    return emitOpError("expected one launch or matrix product");
+  return success();
 }
 
 } // namespace fuser::hostir

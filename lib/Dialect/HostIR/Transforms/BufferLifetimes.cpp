@@ -37,9 +37,15 @@ bool Lifetime::isReturned() const {
   return !uses.empty() && isa<func::ReturnOp>(uses.back()->getOwner());
 }
 
-OpOperand *Lifetime::findFree() const {
+OpOperand *Lifetime::findHandOut() const {
   return findUse(uses,
-                 [](OpOperand &use) { return isa<DeallocOp>(use.getOwner()); });
+                 [](OpOperand &use) { return isa<SuspendOp>(use.getOwner()); });
+}
+
+OpOperand *Lifetime::findFree() const {
+  return findUse(uses, [](OpOperand &use) {
+    return isa<DeallocOp, EvictOp, ReleaseOp, RestoreOp>(use.getOwner());
+  });
 }
 
 OpOperand *Lifetime::findWrite() const { return findUse(uses, isWrite); }
@@ -51,7 +57,7 @@ SmallVector<Lifetime> findLifetimes(func::FuncOp function) {
   DenseMap<mlir::Value, size_t> positions;
   auto define = [&](ValueRange values) {
     for (mlir::Value value : values) {
-      if (!isa<BufferType>(value.getType()))
+      if (!isa<BufferType, TicketType>(value.getType()))
         continue;
       positions[value] = lifetimes.size();
       lifetimes.push_back({value});
@@ -59,15 +65,15 @@ SmallVector<Lifetime> findLifetimes(func::FuncOp function) {
   };
 
   define(function.getArguments());
-  for (Operation &op : function.front()) {
-    for (OpOperand &use : op.getOpOperands())
+  function.front().walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
       if (auto found = positions.find(use.get()); found != positions.end())
         lifetimes[found->second].uses.push_back(&use);
     if (auto view = dyn_cast<ViewOp>(op))
       positions.insert({view, positions.lookup(view.getSource())});
     else
-      define(op.getResults());
-  }
+      define(op->getResults());
+  });
   return lifetimes;
 }
 

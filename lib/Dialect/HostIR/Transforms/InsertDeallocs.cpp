@@ -6,6 +6,8 @@
 // 2. Skip the groups that the caller owns or receives.
 // 3. Free every other group after its last use, or at once if it has none.
 //
+// A ticket that nothing restores is released in the same way.
+//
 //===----------------------------------------------------------------------===//
 
 #include "fuser/Dialect/HostIR/IR/HostIROps.h"
@@ -26,13 +28,19 @@ struct InsertDeallocsPass final
     SmallVector<Lifetime> lifetimes = findLifetimes(getOperation());
     // Backwards, so that deallocs after one op come in the order of definition.
     for (const Lifetime &life : llvm::reverse(lifetimes)) {
-      if (!life.isOwned() || life.isReturned() || life.findFree())
+      if (!life.isOwned() || life.isReturned() || life.findHandOut() ||
+          life.findFree())
         continue;
       if (life.uses.empty())
         builder.setInsertionPointAfterValue(life.buffer);
       else
-        builder.setInsertionPointAfter(life.uses.back()->getOwner());
-      DeallocOp::create(builder, life.buffer.getLoc(), life.buffer);
+        builder.setInsertionPointAfter(
+            getOperation().front().findAncestorOpInBlock(
+                *life.uses.back()->getOwner()));
+      if (isa<TicketType>(life.buffer.getType()))
+        ReleaseOp::create(builder, life.buffer.getLoc(), life.buffer);
+      else
+        DeallocOp::create(builder, life.buffer.getLoc(), life.buffer);
     }
   }
 };

@@ -2,14 +2,17 @@
 //
 // For each allocation or argument, together with its views:
 //
-// 1. If it is freed, the function must own it, the free must name the buffer
-//    itself, and nothing may follow.
+// 1. If it is freed or evicted, the function must own it, the op must name the
+//    buffer itself, and nothing may follow.
 // 2. If it is not, the caller must own it or receive it.
 // 3. If the caller owns it and it is written, it must be a result.
+// 4. If the caller shares it through a suspension, it must stay as it is.
+//
+// Each ticket must be taken once, and each recipe must write what it is for.
 //
 //===----------------------------------------------------------------------===//
 
-#include "fuser/Dialect/HostIR/IR/HostIROps.h"
+#include "HostFlow.h"
 #include "fuser/Dialect/HostIR/Transforms/BufferLifetimes.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
 
@@ -23,30 +26,70 @@ namespace {
 
 LogicalResult verifyFree(const Lifetime &life, OpOperand &free) {
   Operation *dealloc = free.getOwner();
+  StringRef verb = isa<EvictOp>(dealloc) ? "evicts" : "frees";
   if (free.get() != life.buffer)
-    return dealloc->emitOpError("frees a view instead of its buffer");
+    return dealloc->emitOpError(verb) << " a view instead of its buffer";
   if (!life.isOwned())
-    return dealloc->emitOpError("frees an argument that is not donated");
+    return dealloc->emitOpError(verb) << " an argument that is not donated";
   if (life.uses.back() == &free)
     return success();
 
   OpOperand &late = **std::next(llvm::find(life.uses, &free));
   InFlightDiagnostic error = late.getOwner()->emitOpError();
-  if (isa<DeallocOp>(late.getOwner()))
+  StringRef state = isa<EvictOp>(dealloc) ? "evicted" : "freed";
+  if (isa<DeallocOp>(late.getOwner()) && isa<DeallocOp>(dealloc))
     error << "frees a buffer twice";
   else if (isWrite(late))
     error << "writes operand " << late.getOperandNumber()
           << ", which is not allocated";
   else
-    error << "uses operand " << late.getOperandNumber() << " after it is freed";
-  error.attachNote(dealloc->getLoc()) << "freed here";
+    error << "uses operand " << late.getOperandNumber() << " after it is "
+          << state;
+  error.attachNote(dealloc->getLoc()) << state << " here";
   return error;
 }
 
+LogicalResult verifyTicket(const Lifetime &life) {
+  if (!life.buffer.getDefiningOp<EvictOp>())
+    return emitError(life.buffer.getLoc(),
+                     "expected a ticket from hostir.evict");
+  if (life.uses.empty())
+    return emitError(life.buffer.getLoc(),
+                     "this ticket leaks: it is neither restored nor released");
+  for (OpOperand *use : life.uses)
+    if (!isa<ReleaseOp, RestoreOp>(use->getOwner()))
+      return use->getOwner()->emitOpError(
+          "takes a ticket, which only a restore or a release can");
+  if (life.uses.size() == 1)
+    return success();
+  InFlightDiagnostic error =
+      life.uses[1]->getOwner()->emitOpError("takes a ticket twice");
+  error.attachNote(life.uses[0]->getOwner()->getLoc()) << "first taken here";
+  return error;
+}
+
+LogicalResult verifyShared(const Lifetime &life) {
+  bool isHandedOut = false;
+  bool isReceived = life.buffer.getDefiningOp<SuspendOp>();
+  for (OpOperand *use : life.uses) {
+    Operation *op = use->getOwner();
+    if ((isHandedOut || isReceived) && isWrite(*use))
+      return op->emitOpError("writes a buffer that the caller can reach");
+    if (isHandedOut && isa<DeallocOp, EvictOp>(op))
+      return op->emitOpError("takes away a buffer that the caller can reach");
+    isHandedOut |= isa<SuspendOp>(op);
+  }
+  return success();
+}
+
 LogicalResult verifyLifetime(const Lifetime &life) {
+  if (isa<TicketType>(life.buffer.getType()))
+    return verifyTicket(life);
+  if (failed(verifyShared(life)))
+    return failure();
   if (OpOperand *free = life.findFree())
     return verifyFree(life, *free);
-  if (life.isReturned())
+  if (life.isReturned() || (life.isOwned() && life.findHandOut()))
     return success();
   if (life.isOwned())
     return emitError(life.buffer.getLoc(),
@@ -57,15 +100,51 @@ LogicalResult verifyLifetime(const Lifetime &life) {
   return success();
 }
 
+LogicalResult verifyRecipes(func::FuncOp function) {
+  if (function.getOps<RecipeOp>().empty())
+    return success();
+  HostFlow host(function);
+  auto isWriter = [&](mlir::Value recipe, memory::ContentId content) {
+    auto op = recipe.getDefiningOp<RecipeOp>();
+    return op && content != memory::none &&
+           host.steps[host.flow.contents[content].writer] == op.getStep();
+  };
+  for (EvictOp evict : function.getOps<EvictOp>())
+    if (evict.getRecipe() &&
+        !isWriter(evict.getRecipe(), host.evicted.at(evict)))
+      return evict.emitOpError(
+          "expected the recipe of the step that last wrote the buffer");
+
+  for (auto [step, task] : llvm::zip(host.steps, host.flow.tasks)) {
+    auto recipe =
+        dyn_cast_if_present<RecipeOp>(step ? step->getParentOp() : nullptr);
+    if (!recipe)
+      continue;
+    for (OpOperand &source : recipe->getOpOperands())
+      if (llvm::none_of(task.reads, std::bind_front(isWriter, source.get())))
+        return recipe.emitOpError("expected operand ")
+               << source.getOperandNumber()
+               << " to be the recipe of something that the step reads";
+  }
+  return success();
+}
+
 struct VerifyLifetimesPass final
     : impl::VerifyLifetimesPassBase<VerifyLifetimesPass> {
   void runOnOperation() override {
-    for (const Lifetime &life : findLifetimes(getOperation()))
-      if (failed(verifyLifetime(life)))
-        signalPassFailure();
+    if (failed(verifyLifetimes(getOperation())))
+      signalPassFailure();
     markAllAnalysesPreserved();
   }
 };
 
 } // namespace
+
+LogicalResult verifyLifetimes(func::FuncOp function) {
+  bool isValid = true;
+  for (const Lifetime &life : findLifetimes(function))
+    isValid &= succeeded(verifyLifetime(life));
+  return success(isValid && succeeded(verifyRecipes(function)));
+}
+
 } // namespace fuser::hostir

@@ -185,3 +185,32 @@ func.func @item_type(%x: !hostir.buffer<[], f32>) {
   %v = hostir.item %x : <[], f32> to i64
   return
 }
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @recipe_of_a_decided_eviction(%w: !b, %x: !b) {
+  %recipe = hostir.recipe { hostir.matmul %w, %w into %x : (!b, !b) -> !b }
+  // expected-error @below {{expected if_needed, since a recipe is only an option}}
+  %ticket = hostir.evict %x recipe %recipe : !b
+  return
+}
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @recipe_of_a_call() {
+  // expected-error @below {{expected one launch or matrix product}}
+  %recipe = hostir.recipe { hostir.call "f"() : () -> () }
+  return
+}
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @ticket_as_a_buffer(%x: !b) {
+  %ticket = hostir.evict %x : !b
+  // expected-error @below {{operand #0 must be buffer}}
+  "hostir.dealloc"(%ticket) : (!hostir.ticket<[4, 4], f32>) -> ()
+  return
+}

@@ -84,3 +84,21 @@ func.func @unread(%x: !b) -> !b {
   hostir.launch @twice[] (%s) into (%a) : (!b) -> !b
   return %s : !b
 }
+
+// A ticket that nothing restores is released, a use in a recipe counts, and what is handed out is not freed.
+// CHECK-LABEL: func.func @tickets
+// CHECK:      hostir.matmul
+// CHECK-NEXT: }
+// CHECK-NEXT: hostir.dealloc %arg0
+// CHECK-NEXT: %[[TICKET:.+]] = hostir.evict %arg1
+// CHECK-NEXT: hostir.release %[[TICKET]]
+// CHECK-NEXT: hostir.suspend
+// CHECK-NEXT: return
+!square = !hostir.buffer<[4, 4], f32>
+func.func @tickets(%x: !square {fusion.donated}, %unused: !square {fusion.donated}) {
+  %y = hostir.alloc : !square
+  %recipe = hostir.recipe { hostir.matmul %x, %x into %y : (!square, !square) -> !square }
+  %ticket = hostir.evict %unused : !square
+  hostir.suspend(%y) : (!square) -> ()
+  return
+}

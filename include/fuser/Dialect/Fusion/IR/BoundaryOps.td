@@ -57,7 +57,10 @@ def Fusion_MatmulOp : Fusion_Op<"matmul", [Pure, InferTypeOpAdaptor]> {
   }];
 }
 
-def Fusion_CallOp : Fusion_Op<"call"> {
+def Fusion_OrdersAttr
+    : OptionalAttr<TypedArrayAttrBase<DenseI64ArrayAttr, "orders">>;
+
+def Fusion_CallOp : Fusion_Op<"call", [Fusion_ExternalInterface]> {
   let summary = "Calls a function that the user registers";
   let description = [{
     The function gets tensors of any strides, leaves them unchanged and returns
@@ -71,12 +74,36 @@ def Fusion_CallOp : Fusion_Op<"call"> {
     ```
   }];
   let arguments = (ins StrAttr:$callee, Variadic<Fusion_TensorOrScalar>:$inputs,
-                       OptionalAttr<TypedArrayAttrBase<DenseI64ArrayAttr, "orders">>:$orders);
+                       Fusion_OrdersAttr:$orders);
   let results = (outs Variadic<Fusion_TensorOrScalar>:$results);
   let assemblyFormat = [{
     $callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
   }];
-  let hasVerifier = 1;
+}
+
+def Fusion_SuspendOp : Fusion_Op<"suspend", [Fusion_ExternalInterface]> {
+  let summary = "Returns values and a ticket to the caller, who resumes later";
+  let description = [{
+    This joins a forward and a backward pass into one program, under one memory
+    budget. The call returns the operands and then a ticket. Resuming the ticket
+    supplies the results. No step moves across the op, though a cheap op may be
+    computed on both sides.
+
+    The program never writes over the operands or the results. Until it ends,
+    the caller must leave those and the arguments unchanged, and an update of an
+    argument may be incomplete. `orders` is as for `fusion.call`.
+
+    ```mlir
+    %dy = fusion.suspend(%y)
+        : (!fusion.tensor<[n], f32>) -> !fusion.tensor<[n], f32>
+    ```
+  }];
+  let arguments = (ins Variadic<Fusion_TensorOrScalar>:$inputs,
+                       Fusion_OrdersAttr:$orders);
+  let results = (outs Variadic<Fusion_TensorOrScalar>:$results);
+  let assemblyFormat = [{
+    `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
+  }];
 }
 
 def Fusion_ItemOp : Fusion_Op<"item", [Pure, InferTypeOpAdaptor]> {

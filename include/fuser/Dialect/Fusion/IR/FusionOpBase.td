@@ -52,6 +52,18 @@ def Fusion_ConstrainedInterface : Fusion_Interface<"ConstrainedOp"> {
   ];
 }
 
+def Fusion_ExternalInterface : Fusion_Interface<"ExternalOp"> {
+  let description = [{
+    An op that hands its operands to code outside the program, and receives its
+    results from there. Those may bind new symbols.
+  }];
+  let methods = [
+    InterfaceMethod<"The allocation order of each result, or null.",
+                    "::mlir::ArrayAttr", "getOrdersAttr">,
+  ];
+  let verify = [{ return ::fuser::fusion::verifyExternalOp($_op); }];
+}
+
 def Fusion_IndexRule : DeclareOpInterfaceMethods<Fusion_IndexRuleInterface>;
 def Fusion_Constrained : DeclareOpInterfaceMethods<Fusion_ConstrainedInterface>;
 

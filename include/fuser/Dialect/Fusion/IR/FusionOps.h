@@ -40,6 +40,8 @@ struct OperandIndex {
 /// that no size which it introduces is negative.
 llvm::SmallVector<SizeConstraint> getSizeConstraints(mlir::Operation *op);
 
+mlir::LogicalResult verifyExternalOp(mlir::Operation *op);
+
 } // namespace fuser::fusion
 
 #include "fuser/Dialect/Fusion/IR/FusionInterfaces.h.inc"

@@ -53,6 +53,10 @@ Sizes getResultStrides(mlir::func::FuncOp func, unsigned result);
 std::optional<unsigned> getUpdatedArgument(mlir::func::FuncOp func,
                                            unsigned result);
 
+/// Maps each argument of an overlap group to the group's first.
+llvm::DenseMap<mlir::Value, mlir::Value>
+getOverlapGroups(mlir::func::FuncOp func);
+
 /// Checks that `order` names each of `rank` axes once.
 mlir::LogicalResult
 verifyOrder(llvm::function_ref<mlir::InFlightDiagnostic()> emitError,

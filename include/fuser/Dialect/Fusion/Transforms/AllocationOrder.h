@@ -7,6 +7,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
+#include <set>
+
 namespace fuser::fusion {
 
 /// Infers from the orders of a program's arguments the order in which each of
@@ -23,6 +25,10 @@ private:
     Order order;
     /// A bit for each axis that is neither broadcast nor of extent 1.
     uint32_t fullAxes = 0;
+
+    bool operator<(const Layout &other) const {
+      return std::tie(fullAxes, order) < std::tie(other.fullAxes, other.order);
+    }
   };
 
   const Layout *lookup(Value value) const;
@@ -33,7 +39,9 @@ private:
   static Layout inferView(mlir::Operation *op, const Layout &input);
   static Layout inferReduce(ReduceOp op, const Layout &input);
 
-  llvm::DenseMap<Value, Layout> layouts;
+  /// Few layouts serve many values, and a small map stays in the cache.
+  std::set<Layout> distinct;
+  llvm::DenseMap<Value, const Layout *> layouts;
 };
 
 /// The order that the attributes of an argument or a result state, directly or

@@ -17,7 +17,7 @@ def HostIR_Dialect : Dialect {
     and the scalars `f64`, `i64` and `i1`. Its ops run in the order written.
     Symbols are bound as in the Fusion dialect, whose `fusion.size` and
     `fusion.scalar` ops make its scalars, and whose `fusion.symbols`,
-    `fusion.size` and `fusion.donated` attributes it keeps.
+    `fusion.size`, `fusion.overlaps` and `fusion.donated` attributes it keeps.
 
     A function may write an argument that it returns, or one that is donated.
   }];
@@ -48,6 +48,23 @@ def HostIR_Buffer : TypeDef<HostIR_Dialect, "Buffer"> {
     ::mlir::Type getElementType() const { return getTensor().getElementType(); }
     int64_t getRank() const { return getTensor().getRank(); }
   }];
+}
+
+def HostIR_Ticket : TypeDef<HostIR_Dialect, "Ticket"> {
+  let mnemonic = "ticket";
+  let summary = "ticket";
+  let description = [{
+    Stands for the elements of a buffer that has been evicted. Exactly one
+    `hostir.restore` or `hostir.release` must take it, and no other op can.
+  }];
+  let parameters = (ins HostIR_Buffer:$buffer);
+  let assemblyFormat = "`` $buffer";
+}
+
+def HostIR_Recipe : TypeDef<HostIR_Dialect, "Recipe"> {
+  let mnemonic = "recipe";
+  let summary = "recipe";
+  let description = "Stands for a step that may run again. It holds no memory.";
 }
 
 def HostIR_BufferOrScalar : AnyTypeOf<[HostIR_Buffer, Fusion_Scalar]>;
@@ -181,6 +198,25 @@ def HostIR_CallOp : HostIR_Op<"call", [MemoryEffects<[MemRead, MemWrite]>]> {
   }];
 }
 
+def HostIR_SuspendOp : HostIR_Op<"suspend", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Returns values to the caller, and waits to be resumed";
+  let description = [{
+    As `fusion.suspend`. From here on the caller can reach the operands, so the
+    function must not write, free or evict them. It frees its share in the
+    results, but must not write them either.
+
+    ```mlir
+    %dy = hostir.suspend(%y)
+        : (!hostir.buffer<[n], f32>) -> !hostir.buffer<[n], f32>
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<HostIR_BufferOrScalar>, "", [MemRead]>:$inputs);
+  let results = (outs Res<Variadic<HostIR_BufferOrScalar>, "", [MemAlloc]>:$results);
+  let assemblyFormat = [{
+    `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
+  }];
+}
+
 def HostIR_ItemOp : HostIR_Op<"item"> {
   let summary = "Waits for a buffer of rank 0, and reads it as a scalar";
   let description = [{
@@ -209,6 +245,96 @@ def HostIR_RequireOp : HostIR_Op<"require"> {
   }];
   let arguments = (ins Fusion_RangeAttr:$range, StrAttr:$message);
   let assemblyFormat = "$range `,` $message attr-dict";
+}
+
+class HostIR_TicketFor<string buffer> : TypesMatchWith<
+    "the ticket is for the type of " # buffer, buffer, "ticket",
+    "TicketType::get($_self.getContext(), ::llvm::cast<BufferType>($_self))">;
+
+def HostIR_EvictOp : HostIR_Op<"evict", [HostIR_TicketFor<"buffer">]> {
+  let summary = "Takes the memory of an idle buffer away, for a ticket";
+  let description = [{
+    The buffer and its views end here, as at a `hostir.dealloc`. Its elements
+    are copied to the host, starting right after their last write. Elements that
+    are there already are not copied again.
+
+    With `if_needed` the op is a candidate, and each call decides by its sizes
+    and its budget. Where it is not taken, the buffer stays, and the restore
+    returns that same memory. With a recipe, the call may also drop the elements
+    and compute them again.
+
+    ```mlir
+    %ticket = hostir.evict if_needed %h recipe %r : <[n, d], f32>
+    ```
+
+    Constraints:
+    - Only a candidate has a recipe.
+    - The recipe is of the step that last wrote the buffer.
+  }];
+  let arguments = (ins Arg<HostIR_Buffer, "", [MemRead, MemFree]>:$buffer,
+                       Optional<HostIR_Recipe>:$recipe, UnitAttr:$ifNeeded);
+  let results = (outs Res<HostIR_Ticket, "", [MemAlloc]>:$ticket);
+  let assemblyFormat = [{
+    (`if_needed` $ifNeeded^)? $buffer (`recipe` $recipe^)? attr-dict `:`
+    type($buffer)
+  }];
+  let hasVerifier = 1;
+}
+
+def HostIR_RestoreOp : HostIR_Op<"restore", [HostIR_TicketFor<"result">]> {
+  let summary = "Gives a buffer with the elements that a ticket stands for";
+  let description = [{
+    A copy from the host runs beside the steps before the first use. For a
+    candidate, it starts as early as the budget allows.
+
+    ```mlir
+    %back = hostir.restore %ticket : <[n, d], f32>
+    ```
+  }];
+  let arguments = (ins Arg<HostIR_Ticket, "", [MemRead, MemFree]>:$ticket);
+  let results = (outs Res<HostIR_Buffer, "", [MemAlloc]>:$result);
+  let assemblyFormat = "$ticket attr-dict `:` type($result)";
+}
+
+def HostIR_ReleaseOp : HostIR_Op<"release"> {
+  let summary = "Gives up the elements that a ticket stands for";
+  let description = [{
+    ```mlir
+    hostir.release %ticket : <[n, d], f32>
+    ```
+  }];
+  let arguments = (ins Arg<HostIR_Ticket, "", [MemFree]>:$ticket);
+  let assemblyFormat = "$ticket attr-dict `:` custom<TicketFor>(type($ticket))";
+}
+
+def HostIR_RecipeOp : HostIR_Op<"recipe", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Runs a step, and lets a call run it again";
+  let description = [{
+    The step runs once where it stands. To bring back a buffer that it has
+    dropped, a call repeats the step into new memory. The step then reads the
+    same elements as the first time. Those that are gone are first computed
+    again in turn, by the recipes that are the operands.
+
+    ```mlir
+    %second = hostir.recipe(%first) {
+      hostir.launch @gelu[n] (%a) into (%b)
+          : (!hostir.buffer<[n], f32>) -> !hostir.buffer<[n], f32>
+    }
+    ```
+
+    Constraints:
+    - The region holds one launch or matrix product.
+    - Each operand is the recipe of a step that wrote what this one reads.
+  }];
+  let arguments = (ins Variadic<HostIR_Recipe>:$sources);
+  let results = (outs HostIR_Recipe:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`(` $sources^ `)`)? attr-dict-with-keyword $region";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Operation *getStep() { return &getBody()->front(); }
+  }];
 }
 
 #endif // FUSER_DIALECT_HOSTIR_IR_HOSTIROPS_TD

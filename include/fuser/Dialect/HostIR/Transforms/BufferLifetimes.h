@@ -7,7 +7,7 @@
 
 namespace fuser::hostir {
 
-/// A buffer that is no view, together with all of its views.
+/// A buffer that is no view, together with all of its views; or a ticket.
 struct Lifetime {
   mlir::Value buffer;
   /// In the order in which they run.
@@ -16,7 +16,9 @@ struct Lifetime {
   /// Whether the function allocated it or was donated it.
   bool isOwned() const;
   bool isReturned() const;
-  /// The first use that frees it, or null.
+  /// The first use that hands it to the caller at a suspension, or null.
+  mlir::OpOperand *findHandOut() const;
+  /// The first use that frees, evicts, restores or releases it, or null.
   mlir::OpOperand *findFree() const;
   /// The first use that writes it, or null.
   mlir::OpOperand *findWrite() const;
@@ -27,6 +29,9 @@ bool isWrite(mlir::OpOperand &use);
 
 /// The lifetimes of a function of one block, in the order of their definitions.
 llvm::SmallVector<Lifetime> findLifetimes(mlir::func::FuncOp function);
+
+/// Reports what `--hostir-verify-lifetimes` rejects.
+mlir::LogicalResult verifyLifetimes(mlir::func::FuncOp function);
 
 } // namespace fuser::hostir
 

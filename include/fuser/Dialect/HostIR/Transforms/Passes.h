@@ -8,6 +8,11 @@
 
 namespace fuser::hostir {
 
+// What --hostir-analyze-memory writes: on steps, and on functions.
+constexpr llvm::StringLiteral liveName = "hostir.live";
+constexpr llvm::StringLiteral peakName = "hostir.peak";
+constexpr llvm::StringLiteral floorName = "hostir.floor";
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "fuser/Dialect/HostIR/Transforms/Passes.h.inc"

@@ -28,7 +28,8 @@ constexpr size_t maxFloatingReads = 12;
 constexpr double cheapInstructions = 12, cheapReadRatio = 1.25;
 
 bool isHostOp(Operation *op) {
-  return isa<CutOp, MatmulOp, CallOp, ItemOp, SegmentOp, func::ReturnOp>(op);
+  return isa<CutOp, MatmulOp, ExternalOp, ItemOp, SegmentOp, func::ReturnOp>(
+      op);
 }
 
 /// Whether the host can run the op too, without a launch.
@@ -82,6 +83,7 @@ private:
   void addHostNode(Operation *op);
   void addKernelNode(Operation *op, Expression expression);
   void markResults(Node &terminator);
+  void markSuspension(Node &suspend);
   bool bindSymbols(Type type);
   Read read(Value value) {
     return {value, nodes.at(value), nullptr, estimates.getBytes(value)};
@@ -98,7 +100,8 @@ private:
   DenseMap<Value, Expression> floating;
 
   DenseSet<StringAttr> boundSymbols;
-  Node *lastCall = nullptr, *lastBindingCall = nullptr;
+  Node *lastCall = nullptr, *lastBarrier = nullptr;
+  size_t firstAfterSuspend = 0;
 };
 
 void addEdge(Node *from, Node &to) {
@@ -251,7 +254,7 @@ Node &GraphBuilder::addNode(Node::Kind kind, Operation *op,
     return node;
   for (const Read &read : node.reads)
     addEdge(read.source, node);
-  addEdge(lastBindingCall, node);
+  addEdge(lastBarrier, node);
   for (Value result : op->getResults()) {
     nodes[result] = &node;
     node.bytes += estimates.getBytes(result);
@@ -266,15 +269,17 @@ void GraphBuilder::addHostNode(Operation *op) {
   Node &node = addNode(Node::Host, op, std::move(expression));
   if (op->hasTrait<View>() || isa<CutOp>(op))
     node.buffer = node.reads.front().source->buffer;
-  if (isa<CallOp, func::ReturnOp>(op))
+  if (isa<ExternalOp, func::ReturnOp>(op))
     addEdge(std::exchange(lastCall, &node), node);
   if (isa<func::ReturnOp>(op))
     markResults(node);
+  if (isa<SuspendOp>(op))
+    markSuspension(node);
   // Whatever follows a call that binds a symbol may need it.
-  if (isa<CallOp>(op))
+  if (isa<ExternalOp>(op))
     for (Type type : op->getResultTypes())
       if (bindSymbols(type))
-        lastBindingCall = &node;
+        lastBarrier = &node;
 }
 
 void GraphBuilder::addKernelNode(Operation *op, Expression expression) {
@@ -304,6 +309,17 @@ void GraphBuilder::markResults(Node &terminator) {
         argument && buffer->kind == Node::Pointwise)
       buffer->overwrites = &graph.nodes[*argument];
   }
+}
+
+/// Keeps each node on the side of the suspension where it was written.
+void GraphBuilder::markSuspension(Node &suspend) {
+  for (const Read &read : suspend.reads)
+    read.source->buffer->isTemporary = false;
+  for (size_t i = std::exchange(firstAfterSuspend, suspend.index);
+       i < suspend.index; ++i)
+    if (graph.nodes[i].op && graph.nodes[i].successors.empty())
+      addEdge(&graph.nodes[i], suspend);
+  lastBarrier = &suspend;
 }
 
 /// Whether the type has a symbol that no earlier one had.

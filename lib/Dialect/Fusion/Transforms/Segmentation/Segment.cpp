@@ -25,7 +25,7 @@ using namespace segmentation;
 
 static void eraseDeadOps(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (op.use_empty() && !isa<CallOp, func::ReturnOp>(op))
+    if (op.use_empty() && !isa<ExternalOp, func::ReturnOp>(op))
       op.erase();
 }
 

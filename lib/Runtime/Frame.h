@@ -1,0 +1,103 @@
+//===- Frame.h - The state of one call --------------------------*- C++ -*-===//
+
+#ifndef FUSER_LIB_RUNTIME_FRAME_H
+#define FUSER_LIB_RUNTIME_FRAME_H
+
+#include "Plan.h"
+
+namespace fuser {
+
+/// Walks the steps of plans, with one word for each slot: an address, or a
+/// scalar's bits. It owns what the call has allocated, so destroying it at any
+/// point frees all of that.
+class Frame {
+public:
+  Frame(const Executable &executable, const CallContext &context,
+        const Budget *budget);
+  Frame(const Frame &) = delete;
+  Frame &operator=(const Frame &) = delete;
+  ~Frame();
+
+  /// Checks and plans. Only then does it take the donated arguments. The others
+  /// must outlive the frame.
+  Status start(std::span<Value> values);
+  /// Runs to the end, or up to a suspension, and returns what it hands out.
+  Result<Values> proceed();
+
+  /// The call that it waits at, or null.
+  const Step::Call *getSuspension() const;
+  /// Checks the values that end the suspension, and changes nothing if they are
+  /// refused. They must then go to `resume`.
+  Status accept(const Values &values);
+  Result<Values> resume(const Values &values);
+
+private:
+  struct Cell {
+    uint64_t word = 0;
+    /// Unset for an argument that the caller holds.
+    std::shared_ptr<Storage> storage;
+    size_t bytes = 0;
+    /// The end of a copy to or from the host that nothing has waited for.
+    std::unique_ptr<Event> copy;
+  };
+
+  struct Stage {
+    std::shared_ptr<const Plan> plan;
+    /// Null unless the plan offloads.
+    std::unique_ptr<HostPool::Lease> host;
+  };
+
+  /// Prepares the phase after the current one, or else the first.
+  Result<Stage> prepare(std::span<const Value> entering) const;
+  Result<Values> runSteps();
+
+  void hold(size_t bytes);
+  Result<Allocation> allocate(size_t bytes);
+  std::byte *address(SlotId root, int64_t offset) const;
+  Tensor tensorAt(const Place &place) const;
+  Values valuesAt(const std::vector<Place> &places) const;
+  Status copy(const Tensor &target, const Tensor &source) const;
+  /// The tensor that a product uses for an operand.
+  Result<Tensor> stage(const PlannedMatmul::Operand &operand, bool isRead);
+
+  // For the results of an external function, or the values that resume a call.
+  Status checkResults(const PlannedCall &planned, const Values &results);
+  bool canAdopt(const Tensor &tensor, const Layout &expected) const;
+  Status receive(const PlannedCall &planned, const Values &results);
+
+  Status execute(const PlannedAlloc &alloc);
+  Status execute(const PlannedDealloc &dealloc);
+  Status execute(const PlannedLaunch &launch);
+  Status execute(const PlannedMatmul &matmul);
+  Status execute(const PlannedCall &planned);
+  Status execute(const PlannedItem &item);
+  Status execute(const PlannedCopy &planned);
+  Status execute(const PlannedAwait &await);
+  Status execute(const PlannedSwap &swap);
+
+  const Executable &executable;
+  const Program &program;
+  CallContext context;
+  std::optional<Budget> budget;
+  std::span<const Value> arguments;
+
+  /// A call that binds symbols sets `next`.
+  Stage current, next;
+  size_t nextStep = 0;
+  const PlannedCall *suspension = nullptr;
+
+  InlineMemory<4096> memory;
+  std::pmr::vector<Cell> cells;
+  std::pmr::vector<std::byte> parameters{&memory};
+  size_t liveBytes = 0, peakBytes = 0, launches = 0;
+};
+
+/// Runs a program that suspends, in a frame that its tickets share.
+Result<Values> runWithTickets(const Executable &executable,
+                              std::span<Value> arguments,
+                              const CallContext &context, const Budget *budget,
+                              std::shared_ptr<const void> owner);
+
+} // namespace fuser
+
+#endif // FUSER_LIB_RUNTIME_FRAME_H
