@@ -1,10 +1,12 @@
 add_library(FuserRandomGraphs STATIC
+  Budgets.cpp
   Draft.cpp
   Elements.cpp
   Generate.cpp
   Run.cpp
   Shrink.cpp
   Steps.cpp
+  Trial.cpp
 )
 target_include_directories(FuserRandomGraphs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(FuserRandomGraphs PUBLIC Fuser)

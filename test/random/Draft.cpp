@@ -35,7 +35,9 @@ const Term &Draft::build(size_t position) {
   Building outer = std::exchange(current, {&step, Dice(step.seed)});
   Expr value = getStepKinds()[step.kind].build(*this);
   limit(value.shape());
-  current.result.expr = value;
+  current.result.expr =
+      recipe.budgetSeed && step.kind != 0 && step.seed % 4 != 0 ? cut(value)
+                                                                : value;
   return terms[position] = std::exchange(current, std::move(outer)).result;
 }
 

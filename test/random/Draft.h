@@ -97,6 +97,8 @@ public:
   std::vector<Argument> arguments;
   /// The argument that each updating output ends up in.
   std::vector<size_t> updated;
+  /// The step whose value each suspension hands out.
+  std::vector<size_t> handedOut;
   bool isValid = true;
 
 private:
@@ -120,6 +122,8 @@ struct StepKind {
   int weight;
 };
 std::span<const StepKind> getStepKinds();
+/// A kind that combines its first two operands.
+size_t getArithmeticKind();
 
 /// The functions that the graphs call, for the sizes that `symbols` holds at
 /// the time.

@@ -26,7 +26,7 @@ int64_t pickLargeSize(Dice &dice) {
 class Generator {
 public:
   explicit Generator(uint64_t seed) : dice(seed), draft(recipe) {}
-  Recipe run();
+  Recipe run(bool forBudgets);
 
 private:
   void pickSizes();
@@ -35,6 +35,7 @@ private:
   size_t pickRecent();
   bool tryStep(const Step &step);
   void addStep();
+  void addBackwardSteps();
 
   Dice dice;
   Recipe recipe;
@@ -131,14 +132,30 @@ void Generator::addStep() {
     isTaken[first] = true;
 }
 
-Recipe Generator::run() {
+/// Combines the last value with earlier ones, from the latest back.
+void Generator::addBackwardSteps() {
+  for (size_t saved = recipe.steps.size() - 1; saved-- > 0;) {
+    size_t last = recipe.steps.size() - 1;
+    if (!dice.oneIn(4) && tryStep({getArithmeticKind(),
+                                   {last, saved, saved},
+                                   dice.next(),
+                                   recipe.steps[last].shape,
+                                   recipe.steps[last].dtype}))
+      isTaken[last] = isTaken[saved] = true;
+  }
+}
+
+Recipe Generator::run(bool forBudgets) {
   pickSizes();
   while (!tryStep(
       {.seed = dice.next(), .shape = pickShape(axes), .dtype = dice.dtype()}))
     ;
-  for (int64_t count = dice.below(dice.oneIn(5) ? 24 : 8) + 2; count > 0;
-       --count)
+  for (int64_t count =
+           dice.below(dice.oneIn(5) ? 24 : 8) + (forBudgets ? 6 : 2);
+       count > 0; --count)
     addStep();
+  if (forBudgets)
+    addBackwardSteps();
 
   using enum Output::Form;
   for (size_t step = recipe.steps.size(); step-- > 0;)
@@ -149,11 +166,14 @@ Recipe Generator::run() {
   recipe.dataSeed = dice.next();
   recipe.layoutSeed = dice.oneIn(3) ? 0 : dice.next();
   recipe.scheduleSeed = dice.oneIn(2) ? 0 : dice.next();
+  recipe.budgetSeed = forBudgets ? dice.next() : 0;
   return recipe;
 }
 
 } // namespace
 
-Recipe generate(uint64_t seed) { return Generator(seed).run(); }
+Recipe generate(uint64_t seed, bool forBudgets) {
+  return Generator(seed).run(forBudgets);
+}
 
 } // namespace fuser::test

@@ -8,9 +8,10 @@ using namespace fuser;
 
 int main(int argc, char **argv) {
   uint64_t first = 0, count = 0;
-  if (argc != 3 || !(std::istringstream(argv[1]) >> first) ||
+  bool forBudgets = argc == 4 && std::string_view(argv[3]) == "--budgets";
+  if (argc != (forBudgets ? 4 : 3) || !(std::istringstream(argv[1]) >> first) ||
       !(std::istringstream(argv[2]) >> count)) {
-    std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT\n";
+    std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT [--budgets]\n";
     return 2;
   }
   Device &device = *defaultDevice().value();
@@ -18,7 +19,7 @@ int main(int argc, char **argv) {
   for (uint64_t seed = first; seed - first < count; ++seed) {
     // Should the process die, this names the seed.
     std::cerr << seed << '\r';
-    if (Status status = test::checkSeed(seed, device); !status) {
+    if (Status status = test::checkSeed(seed, device, forBudgets); !status) {
       std::cout << status.error().message << "\n\n" << std::flush;
       ++failures;
     }
@@ -27,5 +28,8 @@ int main(int argc, char **argv) {
             << first << " agree on " << device.info().name << ", in "
             << stats().launches << " launches of " << stats().kernelsCompiled
             << " kernels\n";
+  if (forBudgets)
+    std::cout << "Budgets offloaded " << stats().offloadedBytes
+              << " bytes, and recomputed " << stats().recomputed << " steps\n";
   return failures != 0;
 }

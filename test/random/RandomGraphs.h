@@ -52,11 +52,16 @@ struct Recipe {
   /// 0 gives dense, aligned and separate arguments.
   uint64_t layoutSeed = 0;
   uint64_t scheduleSeed = 0;
+  /// Unless 0, most steps end in a cut, and each call is repeated under
+  /// budgets.
+  uint64_t budgetSeed = 0;
 
   bool operator==(const Recipe &) const = default;
 };
 
-Recipe generate(uint64_t seed);
+/// With `forBudgets`, the graph is longer and keeps values for later, as a
+/// training step does.
+Recipe generate(uint64_t seed, bool forBudgets = false);
 
 struct Outcome {
   /// An invalid recipe has no sound comparison, or no valid graph.
@@ -77,7 +82,7 @@ Outcome run(const Recipe &recipe, Device &device, const Fault &fault = {});
 Recipe shrink(Recipe recipe, const std::function<bool(const Recipe &)> &fails);
 
 /// Runs the seed's recipe. A failure is shrunk, and the error holds its IR.
-Status checkSeed(uint64_t seed, Device &device);
+Status checkSeed(uint64_t seed, Device &device, bool forBudgets = false);
 
 } // namespace fuser::test
 

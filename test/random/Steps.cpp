@@ -427,6 +427,13 @@ Expr addMatmul(Draft &d) {
 Expr addCut(Draft &d) { return cut(d.moved()); }
 Expr addCopy(Draft &d) { return copy(d.moved()); }
 
+Expr addSuspend(Draft &d) {
+  Expr x = d.moved();
+  d.graph.suspend({x}, {});
+  d.handedOut.push_back(d.step().operands[0]);
+  return x;
+}
+
 Expr addItem(Draft &d) {
   Expr x = d.exact(0);
   return select(x > 0, x, d.graph.full({}, item(d.exact(1, {})), x.dtype()));
@@ -458,11 +465,13 @@ Result<Values> refill(const Tensor &source, const Layout &layout,
 
 ExternalFunctions getExternals(const SymbolValues &symbols) {
   // The same elements, in the reverse of the order that the program expects.
+  // So the program copies them, and a budget covers only that copy.
   auto mirror = [](std::span<const Value> values, const CallContext &context) {
     const Tensor &x = values[0].tensor();
     Dims order(x.sizes().size());
     std::iota(order.rbegin(), order.rend(), 0);
-    return refill(x, Layout::dense(x.dtype(), x.sizes(), order), context);
+    return refill(x, Layout::dense(x.dtype(), x.sizes(), order),
+                  {context.device, context.device.allocator(), context.stream});
   };
   auto cycle = [&](std::span<const Value> values, const CallContext &context) {
     const Tensor &x = values[0].tensor();
@@ -483,8 +492,14 @@ std::span<const StepKind> getStepKinds() {
       {addCumsum, 3},    {addComposite, 3},   {addGather, 4},
       {addScatter, 4},   {addCheckIndex, 1},  {addMatmul, 2},
       {addCut, 3},       {addCopy, 1},        {addItem, 1},
-      {addCall, 1}};
+      {addCall, 1},      {addSuspend, 1}};
   return kinds;
+}
+
+size_t getArithmeticKind() {
+  std::span<const StepKind> kinds = getStepKinds();
+  return std::ranges::find(kinds, &addArithmetic, &StepKind::build) -
+         kinds.begin();
 }
 
 } // namespace fuser::test

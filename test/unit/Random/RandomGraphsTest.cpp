@@ -12,6 +12,14 @@ protected:
     for (uint64_t seed = first; seed < first + 50; ++seed)
       ASSERT_OK(checkSeed(seed, device()));
   }
+
+  void checkBudgets(uint64_t first) {
+    resetStats();
+    for (uint64_t seed = first; seed < first + 25; ++seed)
+      ASSERT_OK(checkSeed(seed, device(), /*forBudgets=*/true));
+    EXPECT_GT(stats().offloadedBytes, 0);
+    EXPECT_GT(stats().recomputed, 0);
+  }
 };
 RUN_ON_EACH_DEVICE(RandomGraphsTest);
 
@@ -22,6 +30,8 @@ TEST_P(RandomGraphsTest, From100) { checkFifty(100); }
 TEST_P(RandomGraphsTest, From150) { checkFifty(150); }
 TEST_P(RandomGraphsTest, From200) { checkFifty(200); }
 TEST_P(RandomGraphsTest, From250) { checkFifty(250); }
+TEST_P(RandomGraphsTest, BudgetsFrom0) { checkBudgets(0); }
+TEST_P(RandomGraphsTest, BudgetsFrom25) { checkBudgets(25); }
 
 TEST(GeneratorTest, ASeedAlwaysGivesTheSameRecipe) {
   EXPECT_TRUE(generate(7) == generate(7));
@@ -53,6 +63,7 @@ TEST(GeneratorTest, AThousandSeedsUseEveryOpAndType) {
   want("fusion.scatter ", "set add");
   for (const MathOp &op : getMathOps())
     want("fusion.", std::string(op.name));
+  wanted.emplace_back("fusion.suspend");
   for (DType dtype : allTypes)
     wanted.push_back("], " + std::string(nameOf(dtype)) + ">");
   std::erase_if(wanted, [&](const std::string &text) {
