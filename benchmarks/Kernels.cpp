@@ -55,24 +55,6 @@ double measureCopyRate(Device &device) {
          });
 }
 
-/// Draws the elements on the device, which is far quicker than copying them.
-Tensor draw(const Model::Input &input, int64_t seed) {
-  Graph graph;
-  Shape shape;
-  Values arguments{seed};
-  Expr key = graph.scalarInput(DType::I64);
-  for (int64_t size : input.layout.sizes) {
-    shape.push_back(graph.symbol("d" + std::to_string(shape.size())));
-    graph.sizeInput(shape.back());
-    arguments.emplace_back(size);
-  }
-  graph.output(cast(input.bound
-                        ? graph.uniform(shape, DType::F64, key) * input.bound
-                        : graph.normal(shape, DType::F32, key),
-                    input.layout.dtype));
-  return graph.compile().value().call(arguments).value()[0].tensor();
-}
-
 int64_t countBytes(const Values &values) {
   int64_t bytes = 0;
   for (const Value &value : values)

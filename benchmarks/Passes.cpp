@@ -3,7 +3,7 @@
 //   bench-passes [OPS...]
 //
 // Times all passes before code generation on graphs of several forms, with
-// 10,000 and 100,000 ops by default. Each figure is the best of three runs.
+// 10,000 and 100,000 ops by default. Each figure is the best of five runs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -71,7 +71,7 @@ Status measure(const Form &form, const std::vector<int64_t> &sizes) {
     FUSER_CHECK(function);
 
     std::vector<PassTimes> runs;
-    while (runs.size() < 3) {
+    while (runs.size() < 5) {
       Result<PassTimes> times = timeHostPasses(*function);
       FUSER_CHECK(times);
       runs.push_back(std::move(*times));

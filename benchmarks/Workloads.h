@@ -3,46 +3,9 @@
 #ifndef FUSER_BENCHMARKS_WORKLOADS_H
 #define FUSER_BENCHMARKS_WORKLOADS_H
 
-#include <fuser/Fuser.h>
+#include "Model.h"
 
 namespace fuser::bench {
-
-/// A symbolic size, and the value at which it is timed.
-struct Dimension {
-  Extent extent;
-  int64_t value;
-
-  Dimension operator*(int64_t factor) const {
-    return {extent * factor, value * factor};
-  }
-};
-
-/// A graph, and the arguments to call it with.
-struct Model {
-  struct Input {
-    Layout layout;
-    /// For indices, the size that they index into.
-    int64_t bound = 0;
-  };
-
-  Expr input(const std::vector<Dimension> &dimensions,
-             DType dtype = DType::BF16, int64_t bound = 0) {
-    Shape shape;
-    Dims sizes;
-    for (const auto &[extent, value] : dimensions) {
-      shape.push_back(extent);
-      sizes.push_back(value);
-    }
-    inputs.push_back({Layout::dense(dtype, sizes), bound});
-    return graph.input(shape, dtype);
-  }
-
-  Graph graph;
-  std::vector<Input> inputs;
-};
-
-inline Expr wide(const Expr &x) { return cast(x, DType::F32); }
-inline Expr narrow(const Expr &x) { return cast(x, DType::BF16); }
 
 // Each of these builds a model over `n` rows of `d` elements.
 
