@@ -235,8 +235,14 @@ private:
       FUSER_CHECK(checkOutput(result, values[firstOutput + i]));
 
     OwningOpRef<ModuleOp> lowered = cloneIntoModule(source);
-    specialize(cast<func::FuncOp>(lowered->getBody()->front()), givenOutputs,
-               layouts);
+    auto special = cast<func::FuncOp>(lowered->getBody()->front());
+    specialize(special, givenOutputs, layouts);
+    // An output is an argument by now, so its sizes must be known on entry.
+    if (DiagnosticCapture ignored(special.getContext());
+        !givenOutputs.empty() && failed(fusion::verifyProgram(special)))
+      return Error{ErrorKind::InvalidArgument,
+                   "expected no output for a result whose sizes only a later "
+                   "step determines"};
     FUSER_CHECK(runPipeline(*lowered, options, ErrorKind::InvalidProgram,
                             [&](OpPassManager &passes) {
                               buildHostPipeline(passes, options.reuseInPlace);

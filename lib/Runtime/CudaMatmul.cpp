@@ -4,7 +4,8 @@
 // that way, a row-major matrix is its transpose, so A is the rhs and B the lhs.
 //
 // The bias is added by the epilogue. For a problem that has no such algorithm
-// it is C instead, repeated by a leading stride of 0.
+// it is C instead, repeated by a leading stride of 0. So it is for rows that
+// are not aligned, where the epilogue would follow a first rounding.
 //
 // An empty sum, k = 0, runs as a product with k = 1 of zeros in the workspace.
 //
@@ -123,8 +124,14 @@ cublasComputeType_t computeTypeOf(const MatmulProblem &problem) {
              : CUBLAS_COMPUTE_32F;
 }
 
-size_t alignUp(size_t bytes) {
-  return (bytes + fullAlignment - 1) / fullAlignment * fullAlignment;
+size_t alignUp(size_t bytes) { return roundUp(bytes, fullAlignment); }
+
+bool hasAlignedRows(const MatmulProblem &problem) {
+  size_t bits = problem.biasAlignment.value_or(0);
+  for (const MatrixLayout &layout : {problem.lhs, problem.rhs, problem.result})
+    bits |= layout.alignment |
+            (layout.leadingStride | layout.batchStride) * sizeOf(problem.type);
+  return bits % 16 == 0;
 }
 
 enum class Bias : uint8_t { None, Epilogue, Addend };
@@ -302,8 +309,9 @@ MatmulPlanner::plan(const MatmulProblem &problem) {
   };
   if (!problem.biasAlignment)
     return planWith(Bias::None);
-  if (auto fused = planWith(Bias::Epilogue))
-    return fused;
+  if (hasAlignedRows(problem))
+    if (auto fused = planWith(Bias::Epilogue))
+      return fused;
   return planWith(Bias::Addend);
 }
 

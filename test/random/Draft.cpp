@@ -152,6 +152,8 @@ void Draft::finish() {
   for (auto [step, form] : recipe.outputs) {
     const Expr &value = build(step).expr;
     Dice dice(recipe.steps[step].seed);
+    if (form == Output::Preallocated)
+      use(value.shape());
     if (form == Output::Updating)
       addUpdate(value);
     else if (form == Output::Ordered && value.rank() == 0)

@@ -73,6 +73,45 @@ TEST_P(LibraryTest, ALinearLayerIsOneProduct) {
   EXPECT_EQ(stats().launches, 0);
 }
 
+TEST_P(LibraryTest, TheBiasIsAddedBeforeRounding) {
+  // Each product sums to 257, which bf16 rounds to 256, and each bias is 1.
+  Function linear = compile(R"(
+    func.func @linear(%x: !fusion.tensor<[m, k], bf16>, %w: !fusion.tensor<[k, n], bf16>,
+                      %bias: !fusion.tensor<[n], bf16>) -> !fusion.tensor<[m, n], bf16> {
+      %y = fusion.matmul %x, %w, %bias : <[m, k], bf16>, <[k, n], bf16>, <[n], bf16>
+      return %y : !fusion.tensor<[m, n], bf16>
+    })");
+  for (int64_t m : {1, 18, 31, 128}) {
+    for (int64_t n : {1, 3, 17, 64, 132}) {
+      for (int64_t k : {2, 64, 65, 132, 2048}) {
+        Numbers weights(k * n);
+        std::fill_n(weights.begin(), n, 256);
+        std::fill_n(weights.end() - n, n, 1);
+        Tensor y = first(linear(tensor(DType::BF16, {m, k}, Numbers(m * k, 1)),
+                                tensor(DType::BF16, {k, n}, weights),
+                                tensor(DType::BF16, {n}, Numbers(n, 1))));
+        EXPECT_TRUE(read(y) == Numbers(m * n, 258)) << toString({m, n, k});
+      }
+    }
+  }
+}
+
+TEST_P(LibraryTest, AnOutputCannotWaitForTheSymbolOfACall) {
+  Function halves = compile(R"(
+    func.func @halves() -> !fusion.tensor<[k floordiv 2], f32> {
+      %all = fusion.call "make"() : () -> !fusion.tensor<[k], f32>
+      %half = fusion.slice %all from [0] : <[k], f32> to [k floordiv 2]
+      return %half : !fusion.tensor<[k floordiv 2], f32>
+    })",
+                            {.externals = {{"make", [&](auto, auto) {
+                                              return makeValues(ramp({4}));
+                                            }}}});
+  EXPECT_ERROR(halves.call({}, {.outputs = {ramp({2})}}), InvalidArgument,
+               "expected no output for a result whose sizes only a later step "
+               "determines");
+  EXPECT_EQ(read(first(halves())), (Numbers{0, 1}));
+}
+
 constexpr std::string_view filter = R"(
   func.func @filter(%x: !fusion.tensor<[n], f32>, %limit: f64)
       -> (!fusion.tensor<[k - 1], f32>, i64, i1) {
