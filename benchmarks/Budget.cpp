@@ -189,9 +189,9 @@ void timePlanning(size_t depth) {
   for (double share : {2.0, 0.75, 0.5, 0.25, 0.1}) {
     CallOptions options{.budget = Budget{static_cast<size_t>(
                             share * static_cast<double>(needs.peak))}};
-    std::vector<double> samples;
-    for (int round = 0; round < rounds; ++round)
-      samples.push_back(timeOnHost([&] { plan(options); }));
+    std::vector<double> samples(3 * size_t{rounds});
+    for (double &sample : samples)
+      sample = timeOnHost([&] { plan(options); });
     std::printf("%7.2f ms for a budget of %.2f peaks\n", median(samples) * 1e3,
                 share);
   }

@@ -1,3 +1,6 @@
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+
 add_subdirectory(Runtime)
 add_subdirectory(Dialect/Fusion/IR)
 add_subdirectory(Schedule)

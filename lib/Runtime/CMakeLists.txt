@@ -14,7 +14,6 @@ add_library(FuserRuntime SHARED
   Matmul.cpp
   Memory/ChooseEvictions.cpp
   Memory/Dataflow.cpp
-  Memory/Evictions.cpp
   Memory/Planner.cpp
   Memory/RangeMax.cpp
   Memory/Recompute.cpp
@@ -37,7 +36,7 @@ target_include_directories(FuserRuntime PUBLIC
   $<INSTALL_INTERFACE:include>)
 target_compile_features(FuserRuntime PUBLIC cxx_std_20)
 target_include_directories(FuserRuntime SYSTEM PRIVATE ${FUSER_CUDA_INCLUDE_DIR})
-target_link_libraries(FuserRuntime PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(FuserRuntime PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 cmake_path(GET FUSER_CUDA_INCLUDE_DIR PARENT_PATH toolkit)
 set_source_files_properties(CudaDriver.cpp PROPERTIES
   COMPILE_DEFINITIONS FUSER_CUDA_ROOT="${toolkit}")

@@ -79,7 +79,7 @@ Result<Frame::Stage> Frame::prepare(std::span<const Value> entering) const {
   Limits limits(*budget, context);
   auto plan = executable.getPlan(previous, entering, &limits);
   FUSER_CHECK(plan);
-  // Other calls may hold a part of the limits.pool.
+  // Other calls may hold a part of the pool.
   if ((*plan)->needs.hostBytes != 0) {
     limits.hostBytes -= limits.pool.usedBytes();
     if ((*plan)->needs.hostBytes > limits.hostBytes)
@@ -157,8 +157,9 @@ Status Frame::accept(const Values &values) {
   return checkResults(*suspension, values);
 }
 
-Result<Values> Frame::resume(const Values &values) {
+Result<Values> Frame::resume(Values values) {
   FUSER_CHECK(receive(*suspension, values));
+  values.clear();
   suspension = nullptr;
   return proceed();
 }
@@ -261,7 +262,8 @@ Status Frame::execute(const PlannedLaunch &launch) {
     std::memcpy(&parameters[position], static_cast<void *>(&word),
                 sizeof(word));
   };
-  parameters.assign(launch.parameters.begin(), launch.parameters.end());
+  parameters.assign(launch.parameters.data(),
+                    launch.parameters.data() + launch.parameters.size());
   for (auto [position, root, offset] : launch.patches)
     patch(position, address(root, offset));
   std::vector<MemoryRange> accessible;
@@ -366,7 +368,8 @@ Status Frame::checkResults(const PlannedCall &planned, const Values &results) {
                               ? "values to resume @" + program.name
                               : "results from \"" + call.callee + "\""));
   if (call.bindsSymbols) {
-    // Binding checks the sizes too.
+    // The stream has waited for each copy by now. Binding checks the sizes too.
+    current.host.reset();
     Result<Stage> following = prepare(results);
     FUSER_CHECK(following);
     next = std::move(*following);

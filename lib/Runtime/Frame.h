@@ -29,7 +29,7 @@ public:
   /// Checks the values that end the suspension, and changes nothing if they are
   /// refused. They must then go to `resume`.
   Status accept(const Values &values);
-  Result<Values> resume(const Values &values);
+  Result<Values> resume(Values values);
 
 private:
   struct Cell {

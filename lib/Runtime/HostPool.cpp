@@ -22,7 +22,7 @@ static Result<Stream> follow(Link &link, Direction direction, Stream leader) {
 HostPool::HostPool(Link &link, size_t capacity)
     : connection(link),
       pageBytes(std::clamp<size_t>(capacity, 1, maxPageBytes)),
-      maxPages(capacity / pageBytes) {}
+      maxPages(countPages(std::min(capacity, SIZE_MAX / 2))) {}
 
 size_t HostPool::usedBytes() const {
   std::scoped_lock lock(mutex);
@@ -45,7 +45,7 @@ void HostPool::trim() {
 }
 
 Result<std::unique_ptr<HostPool::Lease>> HostPool::lease(size_t bytes) {
-  size_t count = bytes / pageBytes + (bytes % pageBytes != 0);
+  size_t count = countPages(bytes);
   std::scoped_lock lock(mutex);
   if (count > maxPages - usedPages)
     return makeError(ErrorKind::OutOfMemory, "the call needs ", bytes,

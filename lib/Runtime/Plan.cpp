@@ -36,9 +36,10 @@ public:
     tasks.emplace_back();
     for (const Step &step : program.phases[plan.phase].steps)
       FUSER_CHECK(add(step));
-    tasks.emplace_back();
-    if (plan.phase + 1 == program.phases.size())
+    if (plan.phase + 1 == program.phases.size()) {
+      tasks.emplace_back();
       FUSER_CHECK(locate(program.results, plan.results));
+    }
     return limits ? fit(*limits) : Status();
   }
 
@@ -69,11 +70,7 @@ private:
     std::vector<Layout::Footprint> footprints;
     for (const memory::Content &content : phase.flow.contents) {
       Layout::Footprint &footprint = footprints.emplace_back();
-      const Step *writer = phase.steps[content.writer];
-      const auto *call =
-          writer ? std::get_if<Step::Call>(&writer->action) : nullptr;
-      // The results of a call that binds symbols count from the next phase on.
-      if (!content.isOwned || (call && call->bindsSymbols))
+      if (!content.isOwned)
         continue;
       Result<const Shape *> shape = shapeOf(content.buffer);
       FUSER_CHECK(shape);
@@ -133,10 +130,10 @@ private:
     return {};
   }
 
-  /// The reads and then the writes, or none if nothing would be written.
-  Result<std::vector<AlignedPlace>> locateOperands(const Step &step) {
-    std::vector<AlignedPlace> operands;
-    operands.reserve(step.reads.size() + step.writes.size());
+  /// Sets `operands` to the reads and then the writes, or to none if nothing
+  /// would be written.
+  Status locateOperands(const Step &step) {
+    operands.clear();
     for (const std::vector<SlotId> *slots : {&step.reads, &step.writes}) {
       for (SlotId slot : *slots) {
         Result<AlignedPlace> found = locate(slot);
@@ -149,12 +146,12 @@ private:
                               return written.place.layout->elements() == 0;
                             }))
       operands.clear();
-    return operands;
+    return {};
   }
 
-  /// Returns a variant whose guards hold, and leaves its sizes in `sizes`.
-  Result<const LoadedVariant *>
-  selectVariant(size_t segment, const Dims &symbols, Dims &sizes) {
+  /// Returns a variant whose guards hold for `symbols`, and leaves its sizes in
+  /// `sizes`.
+  Result<const LoadedVariant *> selectVariant(size_t segment) {
     auto fits = [&](const std::shared_ptr<const LoadedVariant> &loaded) {
       const Variant &variant = loaded->variant;
       sizes.clear();
@@ -209,20 +206,19 @@ private:
   }
 
   Status add(const Step::Launch &launch, const Step &step) {
-    auto operands = locateOperands(step);
-    FUSER_CHECK(operands);
-    if (operands->empty())
+    FUSER_CHECK(locateOperands(step));
+    if (operands.empty())
       return {};
-    Dims symbols, sizes;
+    symbols.clear();
     for (SizeId symbol : launch.symbols)
       symbols.push_back(size(symbol));
-    for (const AlignedPlace &operand : *operands)
+    for (const AlignedPlace &operand : operands)
       symbols.push_back(operand.misalignment);
 
-    auto variant = selectVariant(launch.segment, symbols, sizes);
+    auto variant = selectVariant(launch.segment);
     FUSER_CHECK(variant);
     Result<PlannedLaunch> planned =
-        planLaunch(**variant, sizes, *operands, step, *environment.device);
+        planLaunch(**variant, sizes, operands, step, *environment.device);
     FUSER_CHECK(planned);
     if (planned->blocks != 0)
       plan.steps.emplace_back(plan.launches.emplace_back(std::move(*planned)));
@@ -230,12 +226,11 @@ private:
   }
 
   Status add(const Step::Matmul &matmul, const Step &step) {
-    auto operands = locateOperands(step);
-    FUSER_CHECK(operands);
-    if (operands->empty())
+    FUSER_CHECK(locateOperands(step));
+    if (operands.empty())
       return {};
     Result<PlannedMatmul> planned =
-        planMatmul(*operands, matmul.allowTF32 || environment.allowTF32,
+        planMatmul(operands, matmul.allowTF32 || environment.allowTF32,
                    *environment.device);
     FUSER_CHECK(planned);
     plan.steps.emplace_back(plan.matmuls.emplace_back(std::move(*planned)));
@@ -268,6 +263,10 @@ private:
   Plan &plan;
   std::vector<Shape> shapes;
   std::vector<PlannedTask> tasks;
+
+  // Of the step at hand. Reusing them spares thousands of allocations.
+  std::vector<AlignedPlace> operands;
+  Dims symbols, sizes;
 };
 
 Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,

@@ -6,6 +6,8 @@
 #include "fuser/Runtime/Executable.h"
 #include "fuser/Runtime/Memory/Dataflow.h"
 
+#include <boost/container/small_vector.hpp>
+
 namespace fuser {
 
 /// Finds a slot's address, or a scalar's bits, while a call runs: it is the
@@ -42,8 +44,8 @@ struct PlannedLaunch {
   /// Belongs to a variant that the executable keeps.
   const Kernel *kernel = nullptr;
   uint32_t blocks = 0, threads = 0;
-  std::vector<std::byte> parameters;
-  std::vector<Patch> patches;
+  boost::container::small_vector<std::byte, 96> parameters;
+  boost::container::small_vector<Patch, 4> patches;
   /// Only for a device that checks them.
   std::vector<Access> accesses;
   size_t workspaceBytes = 0;
@@ -145,7 +147,7 @@ struct Limits {
 /// number.
 struct PhaseFlow {
   memory::Dataflow flow;
-  /// By task; null for the first and the last.
+  /// By task; null for the first, and for the last of the last phase.
   std::vector<const Step *> steps;
 };
 

@@ -23,9 +23,7 @@ Task::Kind getKind(const Step &step) {
   const auto *call = std::get_if<Step::Call>(&step.action);
   if (!call)
     return Task::Kind::Compute;
-  if (call->suspends)
-    return Task::Kind::Suspend;
-  return call->bindsSymbols ? Task::Kind::Barrier : Task::Kind::Call;
+  return call->suspends ? Task::Kind::Suspend : Task::Kind::Call;
 }
 
 std::string describeStep(const Program &program, const Step &step) {
@@ -70,6 +68,7 @@ public:
         limits(limits), plan(plan), problem(flow), footprints(footprints) {}
 
   Status run() {
+    FUSER_CHECK(limits.budget.costs.verify());
     for (ContentId content = 0; content < flow.contents.size(); ++content)
       if (footprints[content].size() != 0)
         problem.bytes[content] = charge(getAllocation(content).size());
@@ -82,6 +81,7 @@ public:
     Result<MemoryNeeds> needs = findNeeds(problem);
     FUSER_CHECK(needs);
     plan.needs = *needs;
+    plan.needs.isComplete = program.phases.size() == 1;
     if (needs->peak <= limits.budget.bytes)
       return {};
     Result<Schedule> schedule =
@@ -130,18 +130,16 @@ private:
   }
 
   std::string describe(TaskId task) const {
+    // The first and the last task hold all that crosses the phase's ends.
+    size_t ending = plan.phase - (task == 0);
     std::string what;
-    if (const Step *step = phase.steps[task])
-      what = describeStep(program, *step);
-    else if (task == 0 && plan.phase == 0)
-      what = "the donated arguments";
-    else if (task != 0 && plan.phase + 1 == program.phases.size())
-      what = "the results";
+    if (task != 0 && task + 1 != tasks.size())
+      what = describeStep(program, *phase.steps[task]);
+    else if (ending < program.phases.size() - 1)
+      what = "all that outlives " +
+             describeStep(program, program.phases[ending].steps.back());
     else
-      what =
-          "all that outlives " +
-          describeStep(program,
-                       program.phases[plan.phase - (task == 0)].steps.back());
+      what = task == 0 ? "the donated arguments" : "the results";
     return what + describeSizes(program, plan);
   }
 
@@ -279,18 +277,28 @@ std::vector<PhaseFlow> findFlows(const Program &program) {
 
   std::vector<PhaseFlow> flows;
   for (const Phase &phase : program.phases) {
+    // A call that binds symbols is the last task, whose results enter the next
+    // phase. So nothing is away while their sizes are unknown.
+    const Step *last =
+        &phase == &program.phases.back() ? nullptr : &phase.steps.back();
     std::vector<const Step *> steps{nullptr};
     for (const Step &step : phase.steps) {
       if (std::holds_alternative<Step::Dealloc>(step.action))
         builder.free(step.writes[0]);
-      if (!step.isTask())
+      if (!step.isTask() || &step == last)
         continue;
       builder.addTask(getKind(step), getBuffers(step.reads),
                       getBuffers(step.writes), step.isRecipe);
       steps.push_back(&step);
     }
-    steps.push_back(nullptr);
+    steps.push_back(last);
+    if (last && getKind(*last) == Task::Kind::Suspend)
+      for (BufferId buffer : getBuffers(last->reads))
+        builder.handOut(buffer);
     flows.push_back({builder.finishPhase(), std::move(steps)});
+    if (last)
+      for (BufferId buffer : last->writes)
+        builder.enter(buffer);
   }
   return flows;
 }

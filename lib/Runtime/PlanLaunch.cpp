@@ -58,8 +58,6 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
   if (variant.workspace)
     launch.workspaceBytes = sizes[*variant.workspace];
 
-  launch.parameters.reserve(variant.parameters.size() * sizeof(uint64_t));
-  launch.patches.reserve(operands.size());
   for (const KernelParameter &parameter : variant.parameters) {
     size_t bytes = parameter.bytes;
     size_t position = roundUp(launch.parameters.size(), bytes);

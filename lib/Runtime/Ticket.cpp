@@ -56,14 +56,18 @@ Result<Values> runWithTickets(const Executable &executable,
 size_t Ticket::size() const { return state->size; }
 
 Result<Values> Ticket::resume(const Values &values) const {
+  return resume(Values(values));
+}
+
+Result<Values> Ticket::resume(Values &&values) const {
   std::scoped_lock lock(state->mutex);
   if (!state->call)
     return Error{ErrorKind::InvalidArgument,
                  "this ticket has been resumed already"};
-  Values flat = flatten(values);
-  FUSER_CHECK(state->call->frame.accept(flat));
+  values = flatten(values);
+  FUSER_CHECK(state->call->frame.accept(values));
   std::unique_ptr<OpenCall> call = std::move(state->call);
-  Result<Values> results = call->frame.resume(flat);
+  Result<Values> results = call->frame.resume(std::move(values));
   return handOut(std::move(results), std::move(call));
 }
 

@@ -151,6 +151,8 @@ Status printNeeds(const Function &function, const RunOptions &options) {
   FUSER_CHECK(needs);
   std::cout << "peak bytes: " << needs->peak
             << "\nfloor bytes: " << needs->floor << '\n';
+  if (!needs->isComplete)
+    std::cout << "those bytes end at the first step that binds a symbol\n";
   if (options.call.budget)
     std::cout << "pinned host bytes: " << needs->hostBytes << '\n';
   return {};

@@ -114,9 +114,9 @@ public:
     return call(makeValues(std::forward<Ts>(arguments)...));
   }
 
-  /// What a call would need, up to the first registered function whose results
-  /// bind symbols. Nothing runs, and each offer to donate counts as accepted.
-  /// With a budget it plans as the call would, and fails where that would.
+  /// What a call would need. Nothing runs, and each offer to donate counts as
+  /// accepted. With a budget it plans as the call would if it had the host pool
+  /// to itself, and fails where that would.
   Result<MemoryNeeds> memoryNeeds(const Values &arguments,
                                   const CallOptions &options = {}) const;
   /// The same, for aligned arguments in the layouts that the function states.

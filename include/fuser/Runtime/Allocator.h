@@ -33,7 +33,9 @@ public:
 };
 
 inline size_t roundUp(size_t bytes, size_t granularity) {
-  return (bytes + granularity - 1) / granularity * granularity;
+  return granularity <= 1
+             ? bytes
+             : (bytes + granularity - 1) / granularity * granularity;
 }
 
 /// Measures the requests that pass through it to another allocator.

@@ -47,6 +47,8 @@ struct MemoryNeeds {
   size_t floor = 0;
   /// The pinned host memory that it takes to meet the budget, if one is given.
   size_t hostBytes = 0;
+  /// False if these figures end at a step whose results bind new symbols.
+  bool isComplete = true;
 };
 
 /// Reads a byte count such as `4096`, `2.5GiB` or `500 MB`, and rounds it down.

@@ -16,7 +16,7 @@ class HostPool {
 public:
   class Lease;
 
-  /// The cap is rounded down to whole pages, which are of 8 MiB or the cap.
+  /// The cap is rounded up to whole pages, which are of 8 MiB or the cap.
   HostPool(Link &link, size_t capacity);
   HostPool(const HostPool &) = delete;
   HostPool &operator=(const HostPool &) = delete;
@@ -35,6 +35,10 @@ public:
   Result<std::unique_ptr<Lease>> lease(size_t bytes);
 
 private:
+  size_t countPages(size_t bytes) const {
+    return bytes / pageBytes + (bytes % pageBytes != 0);
+  }
+
   Link &connection;
   size_t pageBytes, maxPages;
   mutable std::mutex mutex;

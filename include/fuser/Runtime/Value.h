@@ -24,7 +24,9 @@ public:
   /// How many values `resume` takes.
   size_t size() const;
   /// Goes on with the call, on its stream and within its budget, and returns as
-  /// a call does. That spends the ticket, unless the values are refused.
+  /// a call does. That spends the ticket, unless the values are refused. A
+  /// tensor that is moved in is freed after its last use.
+  Result<Values> resume(Values &&values) const;
   Result<Values> resume(const Values &values) const;
 
 private:

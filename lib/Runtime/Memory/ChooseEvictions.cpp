@@ -3,7 +3,8 @@
 // 1. Find the task at which memory is furthest over the budget.
 // 2. Of the contents that are idle there, evict the one that adds the least
 //    time for each byte of excess that it removes. Repeat until it fits.
-// 3. Go back to 1 until every task fits.
+// 3. Go back to 1 until every task fits. Each visit takes linear time, so
+//    after some the remaining tasks are taken in one sweep instead.
 // 4. Undo the evictions that later ones made needless.
 //
 // An offload costs the part of its copies that cannot hide behind tasks, given
@@ -14,15 +15,23 @@
 #include "Evictions.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <queue>
+#include <ranges>
 
 namespace fuser::memory {
 namespace {
 
+using Way = Evictions::Way;
+
 /// A recipe is followed through at most this many tasks.
 constexpr size_t maxRecipeLength = 32;
+/// The gaps that may be looked at in all, in search of the worst tasks'
+/// options.
+constexpr size_t minScans = 4, minScannedGaps = 20'000;
+/// A drop beside other drops lengthens a run that must be recomputed together,
+/// and perhaps repeatedly. This share of the run counts, which spaces them out.
+constexpr double runWeight = 0.25;
 /// Makes a copy dearer than any recipe.
 constexpr double lastResortPrice = 1e12;
 
@@ -62,13 +71,49 @@ private:
   std::map<Nanoseconds, Nanoseconds> busy;
 };
 
+/// Joins drops into runs, in which each needs another to be recomputed.
+class Runs {
+public:
+  explicit Runs(size_t gaps) : members(gaps) {}
+
+  Nanoseconds getTime(uint32_t gap) {
+    return gap == none ? 0 : members[find(gap)].time;
+  }
+  void addTime(uint32_t gap, Nanoseconds time) {
+    members[find(gap)].time += time;
+  }
+  void join(uint32_t gap, uint32_t other) {
+    if (other == none || (gap = find(gap)) == (other = find(other)))
+      return;
+    members[gap].parent = other;
+    members[other].time += members[gap].time;
+  }
+
+private:
+  struct Member {
+    uint32_t parent = none;
+    Nanoseconds time = 0;
+  };
+
+  uint32_t find(uint32_t gap) {
+    uint32_t root = gap;
+    while (members[root].parent != none)
+      root = members[root].parent;
+    while (gap != root)
+      gap = std::exchange(members[gap].parent, root);
+    return root;
+  }
+
+  std::vector<Member> members;
+};
+
 /// The cheaper way to evict in one gap.
 struct Option {
   /// The time added for each byte of excess removed.
-  double score;
+  float score;
   uint32_t gap;
   Position length;
-  std::optional<Nanoseconds> dropCost;
+  Way way;
 
   /// Among equal scores, a longer gap relieves more of the other tasks.
   bool operator<(const Option &other) const {
@@ -76,6 +121,7 @@ struct Option {
            std::tie(score, other.length, other.gap);
   }
 };
+using Options = std::priority_queue<Option>;
 
 /// A factor between 1/2 and 2, which the two numbers decide.
 double getJitter(uint64_t seed, uint64_t number) {
@@ -86,34 +132,27 @@ double getJitter(uint64_t seed, uint64_t number) {
   return root * root / 2;
 }
 
-RangeMax indexByBegin(const std::vector<Gap> &gaps) {
-  std::vector<int64_t> negated(gaps.size());
-  std::ranges::transform(gaps, negated.begin(),
-                         [](const Gap &gap) { return -int64_t{gap.begin}; });
-  return RangeMax(negated);
-}
-
 class Chooser {
 public:
-  Chooser(Evictions &evictions, const Budget &budget, const Policy &policy)
-      : evictions(evictions), timeline(evictions.timeline),
-        problem(timeline.problem), gaps(timeline.gaps), costs(budget.costs),
-        policy(policy), limit(static_cast<int64_t>(budget.bytes)),
-        begins(indexByBegin(gaps)), isStored(problem.bytes.size()) {}
+  Chooser(Evictions &evictions, int64_t limit, const CostModel &costs,
+          const Policy &policy)
+      : evictions(evictions), live(evictions.live),
+        timeline(evictions.timeline), problem(timeline.problem),
+        gaps(timeline.gaps), costs(costs), policy(policy), limit(limit),
+        isStored(problem.bytes.size()), runs(gaps.size()),
+        dependents(gaps.size(), none) {}
 
   bool run() {
-    RangeMax &live = evictions.live;
-    while (live.max() > limit) {
-      excess = live.max() - limit;
-      worst = live.findFirstAbove(0, timeline.live.size(), live.max() - 1)
-                  .value_or(0);
+    size_t scans = std::max(minScans, minScannedGaps / (gaps.size() + 1));
+    for (; live.max() > limit && scans > 0; --scans)
       if (!relieveWorst())
         return false;
-    }
-    for (auto id = chosen.rbegin(); id != chosen.rend(); ++id) {
-      const Gap &gap = gaps[*id];
+    if (live.max() > limit && !sweep())
+      return false;
+    for (uint32_t id : std::views::reverse(chosen)) {
+      const Gap &gap = gaps[id];
       if (!live.findFirstAbove(gap.begin, gap.end, limit - getBytes(gap)))
-        evictions.undo(*id);
+        evictions.set(id, Way::Kept);
     }
     return true;
   }
@@ -121,41 +160,87 @@ public:
 private:
   int64_t getBytes(const Gap &gap) const { return problem.bytes[gap.content]; }
 
-  bool relieveWorst() {
-    std::vector<Option> idle;
-    size_t next =
-        std::ranges::upper_bound(gaps, worst, {}, &Gap::end) - gaps.begin();
-    while (auto id =
-               begins.findFirstAbove(next, gaps.size(), -int64_t{worst} - 1)) {
-      if (!evictions.isEvicted(*id))
-        idle.push_back(assess(*id));
-      next = *id + 1;
-    }
+  bool isOption(uint32_t gap) const {
+    return gaps[gap].begin <= worst && worst < gaps[gap].end &&
+           evictions.get(gap) == Way::Kept;
+  }
 
-    // Scores only rise, so an option is assessed again when it comes up.
-    std::priority_queue options(std::less<>(), std::move(idle));
+  /// Moves to the first task above `level`, and returns whether there is one.
+  bool moveAbove(int64_t level) {
+    std::optional<size_t> found =
+        live.findFirstAbove(0, timeline.live.size(), level);
+    worst = found.value_or(0);
+    excess = live.get(worst) - limit;
+    return found.has_value();
+  }
+
+  bool relieveWorst() {
+    moveAbove(live.max() - 1);
+    std::vector<Option> idle;
+    for (uint32_t gap = 0; gap < gaps.size(); ++gap)
+      if (isOption(gap))
+        idle.push_back(assess(gap));
+    Options options({}, std::move(idle));
+    return relieve(options);
+  }
+
+  bool sweep() {
+    isSweeping = true;
+    std::vector<std::pair<Position, uint32_t>> waiting;
+    for (uint32_t gap = 0; gap < gaps.size(); ++gap)
+      if (evictions.get(gap) == Way::Kept)
+        waiting.emplace_back(gaps[gap].begin, gap);
+    std::ranges::sort(waiting, std::greater());
+    Options options;
+    while (moveAbove(limit)) {
+      for (; !waiting.empty() && waiting.back().first <= worst;
+           waiting.pop_back())
+        if (isOption(waiting.back().second))
+          options.push(assess(waiting.back().second));
+      if (!relieve(options))
+        return false;
+    }
+    return true;
+  }
+
+  /// Scores rise with each choice, so an option is assessed again in its turn.
+  bool relieve(Options &options) {
     while (excess > 0 && !options.empty()) {
-      Option best = assess(options.top().gap);
+      Option known = options.top();
       options.pop();
-      if (!options.empty() && best < options.top())
-        options.push(best);
+      if (!isOption(known.gap))
+        continue;
+      // Without some slack, each small rise would cycle through all options.
+      Option fresh = assess(known.gap);
+      if (fresh.score > known.score * 1.05F && !options.empty() &&
+          fresh < options.top())
+        options.push(fresh);
       else
-        take(best);
+        take(fresh);
     }
     return excess <= 0;
   }
 
   Option assess(uint32_t id) {
     const Gap &gap = gaps[id];
-    Option option{getOffloadCost(gap), id, gap.end - gap.begin};
-    if (policy.mayDrop)
-      option.dropCost = getDropCost(gap, option.score);
-    if (option.dropCost)
-      option.score = static_cast<double>(*option.dropCost);
-    option.score /= static_cast<double>(std::min(getBytes(gap), excess));
+    double cost = getOffloadCost(gap);
+    Way way = Way::Offloaded;
+    if (policy.mayDrop && findRecipe(gap, cost)) {
+      Nanoseconds beside = runs.getTime(dependents[id]);
+      for (uint32_t input : inputs)
+        beside +=
+            evictions.get(input) == Way::Dropped ? runs.getTime(input) : 0;
+      if (double drop = static_cast<double>(recipeTime) +
+                        runWeight * static_cast<double>(beside);
+          drop < cost)
+        std::tie(cost, way) = std::pair(drop, Way::Dropped);
+    }
+    // In a sweep the score must last beyond this task's excess.
+    cost /= static_cast<double>(isSweeping ? getBytes(gap)
+                                           : std::min(getBytes(gap), excess));
     if (policy.seed)
-      option.score *= getJitter(policy.seed, id);
-    return option;
+      cost *= getJitter(policy.seed, id);
+    return {static_cast<float>(cost), id, gap.end - gap.begin, way};
   }
 
   Nanoseconds getCopyTime(const Gap &gap) const {
@@ -180,41 +265,54 @@ private:
     return static_cast<double>(stall) + price * static_cast<double>(busy) / 2;
   }
 
-  /// The time to recompute a content at the end of its gap, if that is possible
-  /// and below `bound`.
-  std::optional<Nanoseconds> getDropCost(const Gap &gap, double bound) {
+  /// Whether a content can be recomputed at the end of its gap, in less time
+  /// than `bound`. Sets `recipe`, `recipeTime` and `inputs`.
+  bool findRecipe(const Gap &gap, double bound) {
     const Dataflow &flow = problem.flow;
-    Nanoseconds cost = 0;
     recipe.assign(1, flow.contents[gap.content].writer);
+    recipeTime = 0;
+    inputs.clear();
     for (size_t i = 0; i < recipe.size(); ++i) {
       const Task &task = flow.tasks[recipe[i]];
-      if (!task.isRepeatable || recipe.size() > maxRecipeLength)
-        return std::nullopt;
-      cost += toNanoseconds(problem.costs[recipe[i]].seconds);
+      recipeTime += toNanoseconds(problem.costs[recipe[i]].seconds);
+      if (!task.isRepeatable || recipe.size() > maxRecipeLength ||
+          static_cast<double>(recipeTime) >= bound)
+        return false;
       for (ContentId read : task.reads) {
         TaskId writer = flow.contents[read].writer;
-        // An input that is dropped too comes back early, and may have to go
-        // again. Counting it keeps runs of drops short.
-        if (timeline.holds(read, gap.end))
-          cost += evictions.findDrop(read, gap.end).value_or(0);
-        else if (std::ranges::find(recipe, writer) == recipe.end())
+        auto [exists, inputGap] = timeline.find(read, gap.end);
+        if (inputGap != none)
+          inputs.push_back(inputGap);
+        if (!exists && std::ranges::find(recipe, writer) == recipe.end())
           recipe.push_back(writer);
       }
-      cost = std::min(cost, timeline.times.back());
-      if (static_cast<double>(cost) >= bound)
-        return std::nullopt;
     }
-    return cost;
+    return true;
   }
 
+  /// Must follow the option's assessment.
   void take(const Option &option) {
-    const Gap &gap = gaps[option.gap];
     chosen.push_back(option.gap);
-    excess -= getBytes(gap);
-    if (option.dropCost)
-      return evictions.drop(option.gap, *option.dropCost);
+    evictions.set(option.gap, option.way);
+    excess -= getBytes(gaps[option.gap]);
+    if (option.way == Way::Dropped)
+      joinRuns(option.gap);
+    else
+      bookCopies(gaps[option.gap]);
+  }
 
-    evictions.offload(option.gap);
+  void joinRuns(uint32_t gap) {
+    runs.addTime(gap, recipeTime);
+    runs.join(gap, dependents[gap]);
+    for (uint32_t input : inputs) {
+      if (evictions.get(input) == Way::Dropped)
+        runs.join(gap, input);
+      else
+        dependents[input] = gap;
+    }
+  }
+
+  void bookCopies(const Gap &gap) {
     const std::vector<Nanoseconds> &times = timeline.times;
     in.book(-times[gap.end], -times[worst + 1], getCopyTime(gap));
     if (isStored[gap.content])
@@ -225,30 +323,37 @@ private:
   }
 
   Evictions &evictions;
+  RangeMax &live;
   const Timeline &timeline;
   const Problem &problem;
   const std::vector<Gap> &gaps;
   const CostModel &costs;
   const Policy &policy;
   int64_t limit;
-  /// Finds the gaps that begin by some position.
-  RangeMax begins;
 
   Position worst = 0;
   int64_t excess = 0;
+  bool isSweeping = false;
   std::vector<uint32_t> chosen;
   /// Copies in are booked backward from their deadlines, so in negated time.
   Bookings out, in;
   std::vector<bool> isStored;
   int64_t storedBytes = 0;
+  Runs runs;
+  /// By gap, a drop whose recipe reads the content there.
+  std::vector<uint32_t> dependents;
+
   std::vector<TaskId> recipe;
+  Nanoseconds recipeTime = 0;
+  /// The gaps in which the recipe finds what it reads.
+  std::vector<uint32_t> inputs;
 };
 
 } // namespace
 
-bool chooseEvictions(Evictions &evictions, const Budget &budget,
-                     const Policy &policy) {
-  return Chooser(evictions, budget, policy).run();
+bool chooseEvictions(Evictions &evictions, int64_t limit,
+                     const CostModel &costs, const Policy &policy) {
+  return Chooser(evictions, limit, costs, policy).run();
 }
 
 } // namespace fuser::memory

@@ -55,7 +55,7 @@ TaskId DataflowBuilder::addTask(Task::Kind kind,
     read(buffer, task);
     if (kind != Task::Kind::Suspend)
       continue;
-    buffers[buffer].isHandedOut = true;
+    handOut(buffer);
     flow.tasks[flow.contents[getContent(buffer)].writer].isRepeatable = false;
   }
   for (BufferId buffer : writes)

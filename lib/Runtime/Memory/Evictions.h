@@ -6,6 +6,8 @@
 #include "RangeMax.h"
 #include "Timeline.h"
 
+#include <algorithm>
+
 namespace fuser::memory {
 
 /// How one attempt at a plan weighs its options.
@@ -16,6 +18,8 @@ struct Policy {
   /// Unless 0, perturbs the costs.
   uint64_t seed = 0;
   bool mayDrop = false;
+  /// Whether early rounds leave room for what the later ones will recompute.
+  bool leavesRoom = false;
   /// Past this, offloading is the last resort.
   int64_t hostBytes = INT64_MAX;
 };
@@ -24,44 +28,32 @@ struct Policy {
 /// to be recomputed.
 class Evictions {
 public:
-  explicit Evictions(const Timeline &timeline);
+  enum class Way : uint8_t { Kept, Offloaded, Dropped };
 
-  void offload(uint32_t gap);
-  /// `cost` is what recomputing is expected to take.
-  void drop(uint32_t gap, Nanoseconds cost);
-  void undo(uint32_t gap);
+  explicit Evictions(const Timeline &timeline)
+      : timeline(timeline), live(timeline.live), ways(timeline.gaps.size()) {}
 
-  bool isEvicted(uint32_t gap) const { return states[gap].isEvicted; }
-  bool dropsAny() const { return numDrops != 0; }
-  /// The cost of the content's drop, if it is missing just before `position`.
-  std::optional<Nanoseconds> findDrop(ContentId content,
-                                      Position position) const;
+  Way get(uint32_t gap) const { return gap == none ? Way::Kept : ways[gap]; }
+  void set(uint32_t id, Way way) {
+    const Gap &gap = timeline.gaps[id];
+    int change =
+        (way == Way::Kept) - (std::exchange(ways[id], way) == Way::Kept);
+    live.add(gap.begin, gap.end, change * timeline.problem.bytes[gap.content]);
+  }
+  bool dropsAny() const { return std::ranges::count(ways, Way::Dropped) != 0; }
 
   const Timeline &timeline;
   /// The bytes that remain in use at each position.
   RangeMax live;
 
 private:
-  struct State {
-    bool isEvicted = false;
-    std::optional<Nanoseconds> dropCost;
-    /// The gap of the same content that was dropped before this one.
-    uint32_t earlierDrop = none;
-  };
-
-  void setEvicted(uint32_t gap, bool isEvicted);
-
-  /// By gap.
-  std::vector<State> states;
-  /// By content.
-  std::vector<uint32_t> lastDrops;
-  size_t numDrops = 0;
+  std::vector<Way> ways;
 };
 
-/// Evicts until the timeline fits, and returns whether it does. The memory that
-/// recomputing takes is left out.
-bool chooseEvictions(Evictions &evictions, const Budget &budget,
-                     const Policy &policy);
+/// Evicts until the timeline fits in `limit`, and returns whether it does. The
+/// memory that recomputing takes is left out.
+bool chooseEvictions(Evictions &evictions, int64_t limit,
+                     const CostModel &costs, const Policy &policy);
 
 /// The sequence that recomputes each dropped content before it is read. Fails
 /// if one cannot be, or if that takes more than `maxLength` tasks.

@@ -4,6 +4,7 @@
 // 2. Take another order of the tasks, if it has a lower peak.
 // 3. Choose evictions. If some are drops, add the tasks that recompute them and
 //    choose again, since those need memory too. The last round only offloads.
+//    In a long chain, rounds that leave ever less room make nested checkpoints.
 // 4. Time the copies, and simulate the result.
 //
 // Steps 3 and 4 are greedy. So they run with several prices of the link and
@@ -25,15 +26,22 @@ namespace {
 /// Below this, sums of bytes stay far from overflow.
 constexpr int64_t tooManyBytes = INT64_MAX / 4;
 
-constexpr std::array linkPrices{0.1, 0.01, 0.3};
 /// Small programs get more attempts, until they have covered this many tasks.
 constexpr size_t searchedTasks = 4000, minAttempts = 2, maxAttempts = 48;
-/// An attempt may drop contents until its rounds have covered the program this
-/// many times, or that many tasks.
-constexpr size_t usualRounds = 2, usualTasks = 1000;
-constexpr size_t mostRounds = 64, mostTasks = 1'000'000;
-/// A schedule that adds less than this share of time ends the search.
-constexpr double goodEnough = 0.001;
+constexpr std::array linkPrices{0.1, 0.01, 0.3};
+/// Shares of added time. Below the first the search ends. Above the second it
+/// turns from the link's price to deeper recomputing.
+constexpr double negligible = 0.001, heavy = 1;
+
+/// An attempt may drop contents until its rounds have covered the program some
+/// number of times, and at least some number of tasks.
+struct Effort {
+  size_t rounds, tasks;
+};
+constexpr Effort usualEffort{2, 1000}, deepEffort{8, 1000},
+    lastEffort{64, 1'000'000};
+/// It also stops after this many rounds that do not lower the peak.
+constexpr int maxFutileRounds = 3;
 
 Sequence getWrittenOrder(const Dataflow &flow) {
   Sequence sequence(flow.tasks.size());
@@ -85,83 +93,96 @@ Status checkTotal(const Problem &problem) {
                "the bytes that the program allocates overflow 64 bits"};
 }
 
-/// Each round recomputes what the one before dropped, and chooses anew.
-std::optional<Schedule> attempt(const Timeline &start, const Budget &budget,
-                                Policy policy, size_t effort) {
-  std::optional<Timeline> rewritten;
-  const Timeline *timeline = &start;
-  for (size_t spent = 0;; spent += timeline->sequence.size()) {
-    policy.mayDrop &= spent < effort;
-    Evictions evictions(*timeline);
-    if (!chooseEvictions(evictions, budget, policy))
-      return std::nullopt;
-    if (!evictions.dropsAny())
-      return makeSchedule(std::move(evictions), budget);
-    if (auto sequence = recomputeDropped(evictions, 2 * effort))
-      timeline = &rewritten.emplace(start.problem, std::move(*sequence));
-    else
-      policy.mayDrop = false;
-  }
-}
-
 class Search {
 public:
-  Search(const Budget &budget, size_t hostBytes)
-      : budget(budget),
+  Search(const Budget &budget, int64_t floor, size_t hostBytes)
+      : budget(budget), limit(static_cast<int64_t>(budget.bytes)), floor(floor),
         hostBytes(budget.offload ? static_cast<int64_t>(
                                        std::min<size_t>(hostBytes, INT64_MAX))
                                  : 0) {}
 
   Result<Schedule> run(const Timeline &written) {
     std::optional<Timeline> other;
-    if (budget.reorder &&
-        written.getPeak() > static_cast<int64_t>(budget.bytes))
+    if (budget.reorder && written.getPeak() > limit)
       other.emplace(written.problem, findOtherOrder(written.problem));
     const Timeline &start =
         other && other->getPeak() < written.getPeak() ? *other : written;
+    auto addsAtMost = [&](double share) {
+      return best &&
+             best->seconds * 1e9 <=
+                 static_cast<double>(written.times.back()) * (1 + share);
+    };
 
-    size_t tasks = written.sequence.size();
-    size_t attempts =
-        std::clamp(searchedTasks / tasks, minAttempts, maxAttempts);
-    double ideal = static_cast<double>(written.times.back()) / 1e9;
-    for (size_t i = 0; i < attempts; ++i) {
-      Policy policy{linkPrices[i % linkPrices.size()],
-                    i < linkPrices.size() ? 0 : i, budget.recompute, hostBytes};
-      keep(attempt(start, budget, policy,
-                   std::max(usualRounds * tasks, usualTasks)));
-      if (best && best->seconds <= ideal * (1 + goodEnough))
-        break;
+    size_t attempts = std::clamp(searchedTasks / written.sequence.size(),
+                                 minAttempts, maxAttempts);
+    for (size_t i = 0; i < attempts && !addsAtMost(negligible); ++i) {
+      bool isDeep = i % 2 == 1 && !addsAtMost(heavy);
+      attempt(start,
+              {linkPrices[i % linkPrices.size()], i < linkPrices.size() ? 0 : i,
+               budget.recompute, isDeep, hostBytes},
+              isDeep ? deepEffort : usualEffort);
     }
-    if (best)
+    if (addsAtMost(heavy))
       return std::move(*best);
 
     // Offloading alone always fits the written order. Neither attempt depends
     // on the cap, so the error names one that is enough.
     leastHostBytes = INT64_MAX;
-    keep(attempt(written, budget, {}, 0));
-    if (budget.recompute)
-      keep(attempt(start, budget, {.mayDrop = true, .hostBytes = 0},
-                   std::max(mostRounds * tasks, mostTasks)));
+    attempt(written, {}, {});
+    if (!best && budget.recompute)
+      attempt(start, {.mayDrop = true, .leavesRoom = true, .hostBytes = 0},
+              lastEffort);
     if (best)
       return std::move(*best);
-    return makeError(ErrorKind::OutOfMemory, "a memory budget of ",
-                     budget.bytes, " bytes needs ", leastHostBytes,
-                     " bytes of pinned host memory, but ", hostBytes,
-                     " are available");
+    return makeError(
+        ErrorKind::OutOfMemory, "a memory budget of ", budget.bytes,
+        " bytes needs ", leastHostBytes, " bytes of pinned host memory, but ",
+        budget.offload ? std::to_string(hostBytes) + " are available"
+                       : "offloading is off");
   }
 
 private:
-  void keep(std::optional<Schedule> schedule) {
-    if (!schedule)
-      return;
-    leastHostBytes = std::min(leastHostBytes, schedule->hostBytes);
-    if (schedule->hostBytes <= hostBytes &&
-        (!best || schedule->seconds < best->seconds))
+  /// Each round recomputes what the one before dropped, and chooses anew.
+  void attempt(const Timeline &start, Policy policy, Effort effort) {
+    size_t allowed =
+               std::max(effort.rounds * start.sequence.size(), effort.tasks),
+           spent = 0;
+    int64_t room = policy.leavesRoom ? limit - floor : 0,
+            lowestPeak = INT64_MAX;
+    std::optional<Timeline> rewritten;
+    const Timeline *timeline = &start;
+    for (int futile = 0;; spent += timeline->sequence.size()) {
+      int64_t peak = timeline->getPeak();
+      futile = peak < lowestPeak ? 0 : futile + 1;
+      lowestPeak = std::min(lowestPeak, peak);
+      policy.mayDrop &= spent < allowed && futile < maxFutileRounds;
+      room = policy.mayDrop && peak > limit ? room / 2 : 0;
+
+      Evictions evictions(*timeline);
+      bool fits =
+          chooseEvictions(evictions, limit - room, budget.costs, policy);
+      if (fits && evictions.dropsAny()) {
+        if (auto sequence = recomputeDropped(evictions, 2 * allowed))
+          timeline = &rewritten.emplace(start.problem, std::move(*sequence));
+        else
+          policy.mayDrop = false;
+      } else if (std::exchange(room, 0) == 0) {
+        if (fits)
+          keep(makeSchedule(std::move(evictions), budget));
+        return;
+      }
+    }
+  }
+
+  void keep(Schedule schedule) {
+    leastHostBytes = std::min(leastHostBytes, schedule.hostBytes);
+    if (schedule.hostBytes <= hostBytes &&
+        (!best || schedule.seconds < best->seconds))
       best = std::move(schedule);
   }
 
   const Budget &budget;
-  int64_t hostBytes, leastHostBytes = INT64_MAX;
+  int64_t limit, floor, hostBytes, leastHostBytes = INT64_MAX;
   std::optional<Schedule> best;
 };
 
@@ -186,14 +207,14 @@ Result<Schedule> plan(const Problem &problem, const Budget &budget,
   FUSER_CHECK(checkTotal(problem));
   Timeline written(problem, getWrittenOrder(problem.flow));
   std::vector<int64_t> floors = written.getFloors();
-  if (auto floor = std::ranges::max_element(floors);
-      std::cmp_less(budget.bytes, *floor))
+  auto floor = std::ranges::max_element(floors);
+  if (std::cmp_less(budget.bytes, *floor))
     return makeError(ErrorKind::OutOfMemory, "a memory budget of ",
                      budget.bytes, " bytes is below the minimum of ", *floor,
                      " bytes for ", problem.describe(floor - floors.begin()));
   Budget capped = budget;
   capped.bytes = std::min<size_t>(budget.bytes, written.getPeak());
-  return Search(capped, hostBytes).run(written);
+  return Search(capped, *floor, hostBytes).run(written);
 }
 
 std::vector<Action> evictAllIdle(const Dataflow &flow) {
@@ -203,7 +224,7 @@ std::vector<Action> evictAllIdle(const Dataflow &flow) {
   Timeline timeline(problem, getWrittenOrder(flow));
   Evictions evictions(timeline);
   for (uint32_t gap = 0; gap < timeline.gaps.size(); ++gap)
-    evictions.offload(gap);
+    evictions.set(gap, Evictions::Way::Offloaded);
   return makeSchedule(std::move(evictions), {.bytes = 0}).actions;
 }
 

@@ -20,6 +20,13 @@ void RangeMax::refresh(size_t node) {
                     std::max(nodes[2 * node].max, nodes[2 * node + 1].max);
 }
 
+int64_t RangeMax::get(size_t position) const {
+  int64_t value = nodes[leaves + position].max;
+  for (size_t node = (leaves + position) / 2; node > 0; node /= 2)
+    value += nodes[node].added;
+  return value;
+}
+
 void RangeMax::add(size_t begin, size_t end, int64_t amount) {
   if (begin >= end)
     return;

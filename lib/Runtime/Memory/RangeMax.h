@@ -17,6 +17,7 @@ public:
   explicit RangeMax(std::span<const int64_t> values);
 
   int64_t max() const { return nodes[1].max; }
+  int64_t get(size_t position) const;
   void add(size_t begin, size_t end, int64_t amount);
 
   std::optional<size_t> findFirstAbove(size_t begin, size_t end,

@@ -2,7 +2,7 @@
 
 #include "Evictions.h"
 
-#include <algorithm>
+#include <ranges>
 
 namespace fuser::memory {
 namespace {
@@ -10,15 +10,15 @@ namespace {
 /// Leaves out the runs whose every write is dropped before it is read.
 void eraseUnread(const Dataflow &flow, Sequence &sequence) {
   std::vector<bool> isWanted(flow.contents.size());
-  for (auto id = sequence.rbegin(); id != sequence.rend(); ++id) {
-    const Task &task = flow.tasks[*id];
+  for (TaskId &id : std::views::reverse(sequence)) {
+    const Task &task = flow.tasks[id];
     bool isNeeded = !task.isRepeatable;
     for (ContentId written : task.writes) {
       isNeeded |= isWanted[written];
       isWanted[written] = false;
     }
     if (!isNeeded) {
-      *id = none;
+      id = none;
       continue;
     }
     for (ContentId read : task.reads)
@@ -53,8 +53,8 @@ private:
   bool isPresent(ContentId content) const {
     if (changes[content] != Change::None)
       return changes[content] == Change::Written;
-    return evictions.timeline.holds(content, now) &&
-           !evictions.findDrop(content, now);
+    auto [exists, gap] = evictions.timeline.find(content, now);
+    return exists && evictions.get(gap) != Evictions::Way::Dropped;
   }
 
   /// Runs the last pending task, or else queues the writer of what it lacks.

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 namespace fuser::memory {
 namespace {
@@ -20,7 +21,9 @@ using Kind = Action::Kind;
 /// Collects actions in any order, and lists them by position and kind.
 class Agenda {
 public:
-  explicit Agenda(size_t positions) : starts(positions * numKinds + 1) {}
+  explicit Agenda(size_t positions) : starts(positions * numKinds + 1) {
+    entries.reserve(4 * positions);
+  }
 
   void add(Position position, Kind kind, uint32_t id) {
     entries.emplace_back(position * numKinds + static_cast<size_t>(kind),
@@ -66,7 +69,7 @@ void addCopies(Evictions &evictions, int64_t limit, Agenda &agenda) {
   std::vector<const Gap *> loads, stores;
   std::vector<bool> isStored(bytes.size());
   for (const Gap &gap : timeline.gaps) {
-    if (!evictions.isEvicted(&gap - timeline.gaps.data()))
+    if (evictions.get(&gap - timeline.gaps.data()) == Evictions::Way::Kept)
       continue;
     loads.push_back(&gap);
     if (isStored[gap.content])
@@ -80,8 +83,8 @@ void addCopies(Evictions &evictions, int64_t limit, Agenda &agenda) {
   std::ranges::sort(stores, {}, [](const Gap *gap) {
     return std::tuple(gap->written, gap->begin, gap->content);
   });
-  for (auto store = stores.rbegin(); store != stores.rend(); ++store) {
-    auto [content, begin, end, written] = **store;
+  for (const Gap *store : std::views::reverse(stores)) {
+    auto [content, begin, end, written] = *store;
     Position evicted =
         live.findFirstAbove(begin, end, limit - bytes[content]).value_or(begin);
     live.add(begin, evicted, bytes[content]);

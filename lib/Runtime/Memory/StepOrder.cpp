@@ -124,18 +124,19 @@ private:
 };
 
 /// For each step, its predecessors with the hungriest first.
-std::vector<std::vector<unsigned>>
+std::vector<StepGraph::Numbers>
 sortPredecessors(const StepGraph &graph,
                  std::span<const unsigned> topological) {
-  std::vector<std::vector<unsigned>> sorted(graph.steps.size());
+  std::vector<StepGraph::Numbers> sorted(graph.steps.size());
   std::vector<double> needed(sorted.size()), left(sorted.size());
   for (unsigned number : topological) {
     const Step &step = graph.steps[number];
     sorted[number] = step.predecessors;
-    std::ranges::sort(sorted[number], [&](unsigned a, unsigned b) {
-      return std::pair(left[a] - needed[a], a) <
-             std::pair(left[b] - needed[b], b);
-    });
+    std::sort(sorted[number].begin(), sorted[number].end(),
+              [&](unsigned a, unsigned b) {
+                return std::pair(left[a] - needed[a], a) <
+                       std::pair(left[b] - needed[b], b);
+              });
     double held = 0;
     for (unsigned predecessor : sorted[number]) {
       needed[number] = std::max(needed[number], held + needed[predecessor]);
@@ -168,7 +169,7 @@ std::vector<unsigned> rankDepthFirst(const StepGraph &graph,
 }
 
 /// Adds the step that is being described to a list, unless it is there already.
-bool addOnce(std::vector<unsigned> &steps, unsigned step) {
+bool addOnce(StepGraph::Numbers &steps, unsigned step) {
   bool isNew = steps.empty() || steps.back() != step;
   if (isNew)
     steps.push_back(step);

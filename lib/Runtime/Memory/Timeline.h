@@ -21,8 +21,6 @@ Nanoseconds toNanoseconds(double seconds);
 struct Stay {
   ContentId content;
   Position first, last;
-  /// The content's stay before this one, or `none`.
-  uint32_t earlier;
 };
 
 /// The positions between two uses of a content, where it could be evicted.
@@ -40,8 +38,14 @@ struct Timeline {
   int64_t getPeak() const;
   /// The bytes at each position if every gap were evicted.
   std::vector<int64_t> getFloors() const;
-  /// Whether the content exists just before a position.
-  bool holds(ContentId content, Position position) const;
+
+  struct Presence {
+    bool exists = false;
+    /// The gap that it is in, or `none`.
+    uint32_t gap = none;
+  };
+  /// Where a content is just before a position.
+  Presence find(ContentId content, Position position) const;
 
   const Problem &problem;
   Sequence sequence;
@@ -54,8 +58,19 @@ struct Timeline {
   std::vector<Gap> gaps;
 
 private:
-  /// By content.
-  std::vector<uint32_t> lastStays;
+  /// From one use of a content to the next read.
+  struct Span {
+    ContentId content;
+    Position from, to;
+    uint32_t gap;
+  };
+
+  void index(const std::vector<Span> &unsorted);
+
+  /// By content, and then by position.
+  std::vector<Span> spans;
+  /// By content, where its spans start; and then where the last ones end.
+  std::vector<uint32_t> firstSpans;
   /// By task, where it last runs.
   std::vector<Position> positions;
 };

@@ -1,6 +1,3 @@
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
-
 add_fuser_library(FuserTargetEmulator
   DelayedLink.cpp
   Emulator.cpp

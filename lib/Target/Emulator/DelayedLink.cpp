@@ -7,11 +7,12 @@
 namespace fuser::emulator {
 
 struct DelayedLink::Mark final : Event {
-  explicit Mark(Queue *queue)
-      : queue(queue), end(queue ? queue->getEnd() : 0) {}
+  Mark(Queue *queue, uint64_t now)
+      : queue(queue), end(queue ? queue->getEnd() : now) {}
   Status reach() const { return queue ? queue->runTo(end) : Status(); }
 
   Queue *queue;
+  /// In the queue, or without one by the heap's clock.
   uint64_t end;
 };
 
@@ -50,6 +51,10 @@ Status DelayedLink::copy(Direction direction, void *target, const void *source,
                          size_t bytes) {
   std::scoped_lock lock(mutex);
   Queue &queue = queues[static_cast<size_t>(direction)];
+  if (device.heap.getLastUse(direction == Direction::ToHost ? source : target) >
+      queue.awaited)
+    return Error{ErrorKind::Device,
+                 "a copy does not wait for the last use of its device memory"};
   queue.pending.emplace_back(
       [=, this] { return device.heap.copy(target, source, bytes); });
   uint64_t seed = device.seed;
@@ -60,7 +65,7 @@ Status DelayedLink::copy(Direction direction, void *target, const void *source,
 
 Result<std::unique_ptr<Event>> DelayedLink::record(Stream stream) {
   std::scoped_lock lock(mutex);
-  return std::make_unique<Mark>(findQueue(stream));
+  return std::make_unique<Mark>(findQueue(stream), device.heap.now());
 }
 
 Status DelayedLink::wait(Stream stream, const Event &event) {
@@ -69,7 +74,10 @@ Status DelayedLink::wait(Stream stream, const Event &event) {
   Queue *queue = findQueue(stream);
   if (!queue)
     return mark.reach();
-  queue->pending.emplace_back([mark] { return mark.reach(); });
+  if (mark.queue)
+    queue->pending.emplace_back([mark] { return mark.reach(); });
+  else
+    queue->awaited = std::max(queue->awaited, mark.end);
   return {};
 }
 

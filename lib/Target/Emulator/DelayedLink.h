@@ -11,7 +11,8 @@ namespace fuser::emulator {
 
 /// Holds each copy back until something waits for it, so that a missing wait
 /// meets poison or freed memory. With a seed, some copies run at once instead.
-/// Work on any other stream is done when it is queued.
+/// Work on any other stream is done when it is queued, so a copy that does
+/// not wait for the last use of its device memory is an error instead.
 class DelayedLink final : public Link {
 public:
   explicit DelayedLink(DeviceState &device) : device(device) {}
@@ -33,6 +34,8 @@ private:
 
     std::deque<std::function<Status()>> pending;
     uint64_t done = 0;
+    /// By the heap's clock, the latest work of other streams that it waits for.
+    uint64_t awaited = 0;
   };
   struct Mark;
 

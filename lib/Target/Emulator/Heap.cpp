@@ -36,7 +36,7 @@ Result<void *> Heap::allocate(size_t bytes, Stream) {
                      bytes, " bytes, with ", liveBytes, " of ", capacity(),
                      " in use");
   fillWithPoison(block, bytes);
-  blocks[static_cast<std::byte *>(block)] = {bytes};
+  blocks[static_cast<std::byte *>(block)] = {bytes, ++clock};
   liveBytes += bytes;
   return block;
 }
@@ -60,16 +60,40 @@ void Heap::deallocate(void *block, size_t bytes, Stream) {
   }
 }
 
-Status Heap::check(const void *begin, size_t bytes) const {
-  const auto *first = static_cast<const std::byte *>(begin);
+const Heap::Blocks::value_type *Heap::find(const void *address) const {
+  const auto *byte = static_cast<const std::byte *>(address);
+  auto after = blocks.upper_bound(byte);
+  if (after == blocks.begin())
+    return nullptr;
+  const Blocks::value_type &entry = *std::prev(after);
+  return std::cmp_less(byte - entry.first, entry.second.bytes) ? &entry
+                                                               : nullptr;
+}
+
+uint64_t Heap::now() const {
   std::scoped_lock lock(mutex);
-  auto after = blocks.upper_bound(first);
-  if (bytes == 0 || after == blocks.begin())
+  return clock;
+}
+
+uint64_t Heap::getLastUse(const void *address) const {
+  std::scoped_lock lock(mutex);
+  const auto *entry = find(address);
+  return entry ? entry->second.lastUse : 0;
+}
+
+Status Heap::check(const void *begin, size_t bytes) const {
+  std::scoped_lock lock(mutex);
+  if (const auto *entry = bytes != 0 ? find(begin) : nullptr)
+    entry->second.lastUse = ++clock;
+  return checkRange(begin, bytes);
+}
+
+Status Heap::checkRange(const void *begin, size_t bytes) const {
+  const auto *entry = find(begin);
+  if (bytes == 0 || !entry)
     return {};
-  const auto &[start, block] = *std::prev(after);
-  size_t offset = first - start;
-  if (offset >= block.bytes)
-    return {};
+  const auto &[start, block] = *entry;
+  size_t offset = static_cast<const std::byte *>(begin) - start;
   if (block.freed)
     return makeError(ErrorKind::Device, "a block of ", block.bytes,
                      " bytes is used after it was freed");
@@ -80,8 +104,9 @@ Status Heap::check(const void *begin, size_t bytes) const {
 }
 
 Status Heap::copy(void *target, const void *source, size_t bytes) const {
-  FUSER_CHECK(check(target, bytes));
-  FUSER_CHECK(check(source, bytes));
+  std::scoped_lock lock(mutex);
+  FUSER_CHECK(checkRange(target, bytes));
+  FUSER_CHECK(checkRange(source, bytes));
   if (bytes != 0)
     std::memcpy(target, source, bytes);
   return {};

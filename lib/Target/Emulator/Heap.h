@@ -19,17 +19,28 @@ public:
   /// Fails if the bytes start in a block but leave it, or if it was freed.
   /// Memory that does not come from this heap passes.
   Status check(const void *begin, size_t bytes) const;
-  /// Checks both ranges first.
+  /// A clock that ticks at each allocation and each `check`.
+  uint64_t now() const;
+  /// When the block at that address was last allocated or checked, or else 0.
+  uint64_t getLastUse(const void *address) const;
+  /// Checks both ranges first, which does not count as a use.
   Status copy(void *target, const void *source, size_t bytes) const;
 
 private:
   struct Block {
     size_t bytes;
+    mutable uint64_t lastUse;
     bool freed = false;
   };
+  using Blocks = std::map<std::byte *, Block, std::less<>>;
+
+  // These need the mutex to be held.
+  const Blocks::value_type *find(const void *address) const;
+  Status checkRange(const void *begin, size_t bytes) const;
 
   mutable std::mutex mutex;
-  std::map<std::byte *, Block, std::less<>> blocks;
+  mutable uint64_t clock = 0;
+  Blocks blocks;
   /// Oldest first.
   std::deque<std::byte *> quarantine;
   size_t liveBytes = 0, quarantinedBytes = 0;

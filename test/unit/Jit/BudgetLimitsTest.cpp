@@ -238,13 +238,12 @@ TEST_P(BudgetLimitsTest, ABudgetThatIsNotHitLeavesTheLinkAlone) {
   EXPECT_EQ(faults.allowed, 0);
 }
 
-/// Skips one wait of the caller's stream.
+/// Skips one wait.
 class ForgetfulLink final : public ForwardingLink {
 public:
   ForgetfulLink(Link &base, int kept) : ForwardingLink(base), kept(kept) {}
   Status wait(Stream stream, const Event &event) override {
-    return !stream.handle && kept-- == 0 ? Status()
-                                         : ForwardingLink::wait(stream, event);
+    return kept-- == 0 ? Status() : ForwardingLink::wait(stream, event);
   }
   int kept;
 };
@@ -254,15 +253,17 @@ TEST_P(BudgetLimitsTest, TheEmulatorShowsEachMissingWait) {
     GTEST_SKIP() << "a GPU may hide a race";
   Function chain = buildChain();
   Numbers expected = read(first(chain.call(input())));
-  // Each of four buffers is waited for on its way out, and on its way back.
-  for (int kept = 0; kept <= 8; ++kept) {
+  // Each of eight copies waits, and is waited for. The wait before those is for
+  // the copies of earlier calls, of which there are none.
+  for (int kept = 1; kept <= 17; ++kept) {
     ForgetfulLink link(device().link(), kept);
     HostPool pool(link, 4 * u);
     CountingAllocator exact(device().allocator());
     Result<Values> results =
         chain.call(input(), {.allocator = &exact,
                              .budget = with(offloadOnly(3 * u), pool)});
-    EXPECT_EQ(results && read(results->front()) == expected, kept == 8) << kept;
+    EXPECT_EQ(results && read(results->front()) == expected, kept == 17)
+        << kept;
     (void)link.drain();
   }
 }
@@ -306,6 +307,27 @@ TEST_P(BudgetLimitsTest, EachPhaseIsCheckedWhenItsSizesAreKnown) {
   EXPECT_EQ(allocator.counts().liveBytes, 0);
 }
 
+TEST_P(BudgetLimitsTest, PhasesTakeTurnsWithThePool) {
+  auto skip = [&](const Expr &from) {
+    Expr a = step({from});
+    return step({a, step({step({step({a}, 2)}, 2)})});
+  };
+  Extent k = graph.symbol("k");
+  graph.output(
+      skip(graph.call("same", {skip(x)}, {{DType::F32, Shape{k, d}}}).front()));
+  Function function =
+      build(graph, {{"same", [&](auto, auto) { return input(); }}});
+  HostPool pool(device().link(), u);
+  EXPECT_EQ(measure(function, input(), with(offloadOnly(4 * u), pool)),
+            (Usage{4 * u, 2 * u, 2 * u}));
+  EXPECT_FALSE(function.memoryNeeds(input())->isComplete);
+}
+
+TEST_P(BudgetLimitsTest, APoolHoldsAllOfItsCap) {
+  constexpr size_t bytes = (12 << 20) + 1;
+  EXPECT_OK(HostPool(device().link(), bytes).lease(bytes));
+}
+
 TEST_P(BudgetLimitsTest, AskingRunsAndAllocatesNothing) {
   Function chain = buildChain();
   CountingAllocator allocator(device().allocator());
@@ -333,7 +355,7 @@ TEST_P(BudgetLimitsTest, RefusesBytesThatOverflow) {
 }
 
 TEST_P(BudgetLimitsTest, RefusesABadCostModel) {
-  Budget budget{4 * u};
+  Budget budget{100 * u};
   budget.costs.linkBytesPerSecond = 0;
   EXPECT_ERROR(buildChain().call(input(), {.budget = budget}), InvalidArgument,
                "positive rates");

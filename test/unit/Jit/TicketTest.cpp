@@ -80,6 +80,22 @@ TEST_P(TicketTest, WhatIsHandedOutStaysInTheBudget) {
   EXPECT_EQ(function.memoryFormulas()->floor, "20*d*n");
 }
 
+TEST_P(TicketTest, WhatResumesItIsNotEvictedAndIsFreedIfMovedIn) {
+  Expr dy = graph.suspend({}, {{DType::F32, x.shape()}}).front();
+  Expr a = step({dy, step({step({dy}, 2)})});
+  graph.output(step({step({a}, 2)}, 2));
+  Function function = build(graph);
+  EXPECT_EQ(function.memoryFormulas()->floor, "16*d*n");
+
+  CountingAllocator allocator(device().allocator());
+  Values forward =
+      function.call(input(), {.allocator = &allocator, .budget = Budget{4 * u}})
+          .value();
+  EXPECT_OK(ticketOf(forward).resume(
+      makeValues(ramp({rows, columns}, DType::F32, &allocator))));
+  EXPECT_EQ(allocator.counts().peakBytes, 4 * u);
+}
+
 TEST_P(TicketTest, ACallMaySuspendAgainAndBindSymbols) {
   Extent k = graph.symbol("k");
   Expr total =

@@ -157,6 +157,36 @@ private:
   int64_t live = 0;
 };
 
+TEST(MemoryPlannerTest, ALongChainGetsNestedCheckpoints) {
+  constexpr size_t length = 1000;
+  DataflowBuilder builder;
+  auto step = [&](const std::vector<BufferId> &reads) {
+    BufferId written = builder.addBuffer(true, true);
+    builder.addTask(Task::Kind::Compute, reads, {&written, 1}, true);
+    return written;
+  };
+  std::vector<BufferId> saved{step({})};
+  while (saved.size() < length)
+    saved.push_back(step({saved.back()}));
+  for (BufferId gradient = step({}); !saved.empty(); saved.pop_back()) {
+    builder.free(std::exchange(gradient, step({gradient, saved.back()})));
+    builder.free(saved.back());
+  }
+  Dataflow flow = builder.finishPhase();
+  Problem problem(flow);
+  std::ranges::fill(problem.bytes, 1 << 20);
+  std::ranges::fill(problem.costs, Problem::Cost{0, 3e-6});
+
+  Schedule schedule =
+      plan(problem, {.bytes = 20 << 20, .offload = false}, 0).value();
+  Referee referee(problem, schedule);
+  referee.play();
+  EXPECT_LE(referee.peak, 20 << 20);
+  // Without nesting, this would take over twenty extra runs for each step.
+  EXPECT_LE(std::ranges::count(schedule.actions, Kind::Run, &Action::kind),
+            (2 + 5) * length);
+}
+
 TEST(MemoryPlannerTest, EveryBudgetFromTheFloorUpIsMet) {
   size_t offloading = 0, recomputing = 0;
   for (unsigned seed = 0; seed < 1500 && !HasFailure(); ++seed) {

@@ -41,9 +41,9 @@ protected:
     for (const Expr &input : inputs)
       for (int64_t i = 0; d * i != input.size(1); ++i)
         total = total + slice(input, 1, d * i, d) * (i + 2);
-    std::vector<Expr> parts;
+    std::vector<Expr> parts(units);
     for (int64_t i = 0; i < units; ++i)
-      parts.push_back(rem(total, 61 + i));
+      parts[i] = rem(total, 61 + i);
     return cut(concat(parts, 1));
   }
 

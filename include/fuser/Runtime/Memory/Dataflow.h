@@ -37,9 +37,9 @@ struct Task {
     Compute,
     /// Allocates what it writes, and keeps its order among the calls.
     Call,
-    /// A call that no task may cross.
+    /// The first or the last task.
     Barrier,
-    /// A barrier after which the caller can reach what it read.
+    /// A call that no task may cross. The caller can then reach what it read.
     Suspend,
   };
 
@@ -66,6 +66,8 @@ public:
   /// Gives a buffer its content before the first task.
   void enter(BufferId buffer) { write(buffer, 0); }
   void free(BufferId buffer) { buffers[buffer].content = none; }
+  /// Keeps the buffer from eviction in later phases.
+  void handOut(BufferId buffer) { buffers[buffer].isHandedOut = true; }
   /// A task is not repeatable after all if the caller can see what it writes.
   TaskId addTask(Task::Kind kind, std::span<const BufferId> reads,
                  std::span<const BufferId> writes, bool isRepeatable);

@@ -8,23 +8,27 @@
 #ifndef FUSER_RUNTIME_MEMORY_STEPORDER_H
 #define FUSER_RUNTIME_MEMORY_STEPORDER_H
 
+#include <boost/container/small_vector.hpp>
+
 #include <vector>
 
 namespace fuser::memory {
 
 /// Steps are numbered as written, and the last one follows all the others.
 struct StepGraph {
+  using Numbers = boost::container::small_vector<unsigned, 4>;
+
   struct Step {
-    std::vector<unsigned> predecessors, successors;
+    Numbers predecessors, successors;
     /// The buffers that it reads, and those that it would best write over.
-    std::vector<unsigned> reads, overwrites;
+    Numbers reads, overwrites;
     double allocated = 0;
   };
 
   struct Buffer {
     /// What its last reader frees.
     double bytes = 0;
-    std::vector<unsigned> readers;
+    Numbers readers;
   };
 
   StepGraph(std::size_t numSteps, std::size_t numBuffers)

@@ -15,6 +15,7 @@ add_fuser_library(FuserFusionTransforms
   VerifyPlacements.cpp
 
   LINK
+  Boost::headers
   FuserFusionDialect
   FuserSchedule
   MLIRDialectUtils

@@ -65,7 +65,7 @@ public:
   explicit Analysis(func::FuncOp function)
       : function(function), host(function), facts(function), peak(facts),
         floor(facts), zero(Size::get(function.getContext(), 0)), live(zero),
-        handedOutBytes(zero) {}
+        sharedBytes(zero) {}
 
   LogicalResult run() {
     bindsSymbols(function.getArgumentTypes());
@@ -91,8 +91,8 @@ private:
     return host.buffers[host.numbers.at(value)];
   }
 
-  /// Of the owned buffers behind the values, each once, unless it is handed
-  /// out.
+  /// Of the owned buffers behind the values, each once, unless the caller
+  /// shares it.
   Size getBytes(ValueRange values) {
     llvm::SmallSetVector<mlir::Value, 8> buffers;
     for (mlir::Value value : values)
@@ -100,7 +100,7 @@ private:
     Size total = zero;
     for (mlir::Value buffer : buffers)
       if (auto type = dyn_cast<BufferType>(buffer.getType());
-          type && Lifetime{buffer}.isOwned() && !handedOut.contains(buffer))
+          type && Lifetime{buffer}.isOwned() && !shared.contains(buffer))
         total = total + hostir::getBytes(type, facts);
     return total;
   }
@@ -127,7 +127,10 @@ private:
     } else if (isa<DeallocOp>(op) ||
                (isa<EvictOp>(op) && !isCandidate(op->getResult(0))) ||
                (isa<ReleaseOp>(op) && isCandidate(op->getOperand(0)))) {
-      live = live - getBytes(op->getOperand(0));
+      bool wasShared = shared.erase(getBuffer(op->getOperand(0)));
+      Size bytes = getBytes(op->getOperand(0));
+      live = live - bytes;
+      sharedBytes = wasShared ? sharedBytes - bytes : sharedBytes;
     } else if (op == host.steps[nextStep]) {
       ++nextStep;
       visitStep(op);
@@ -143,20 +146,22 @@ private:
     // Nothing is evicted across the end of a phase.
     floor.add(bindsSymbols(step->getResultTypes())
                   ? live
-                  : handedOutBytes + operands + results);
+                  : sharedBytes + operands + results);
     if (!isa<SuspendOp>(step))
       return;
-    handedOutBytes = handedOutBytes + operands;
-    for (mlir::Value operand : step->getOperands())
-      handedOut.insert(getBuffer(operand));
+    sharedBytes = sharedBytes + operands + results;
+    for (ValueRange values :
+         {ValueRange(step->getOperands()), ValueRange(step->getResults())})
+      for (mlir::Value value : values)
+        shared.insert(getBuffer(value));
   }
 
   func::FuncOp function;
   HostFlow host;
   fusion::SizeFacts facts;
   Maximum peak, floor;
-  Size zero, live, handedOutBytes;
-  DenseSet<mlir::Value> handedOut;
+  Size zero, live, sharedBytes;
+  DenseSet<mlir::Value> shared;
   DenseSet<StringAttr> bound;
   size_t nextStep = 1;
 };

@@ -45,7 +45,9 @@ HostFlow::HostFlow(func::FuncOp function,
     buffers.push_back(value);
     bool isOwned =
         isa<BufferType>(value.getType()) && Lifetime{value}.isOwned();
-    return numbers[value] = builder.addBuffer(isOwned, /*isEvictable=*/true);
+    // The caller may hold on to what it resumes with.
+    bool isEvictable = !value.getDefiningOp<SuspendOp>();
+    return numbers[value] = builder.addBuffer(isOwned, isEvictable);
   };
   for (BlockArgument argument : function.getArguments())
     builder.enter(define(argument));

@@ -7,12 +7,14 @@
 // 2. If it is not, the caller must own it or receive it.
 // 3. If the caller owns it and it is written, it must be a result.
 // 4. If the caller shares it through a suspension, it must stay as it is.
+// 5. If the function allocates it, a write must come first.
 //
 // Each ticket must be taken once, and each recipe must write what it is for.
 //
 //===----------------------------------------------------------------------===//
 
 #include "HostFlow.h"
+#include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/HostIR/Transforms/BufferLifetimes.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
 
@@ -75,10 +77,37 @@ LogicalResult verifyShared(const Lifetime &life) {
     Operation *op = use->getOwner();
     if ((isHandedOut || isReceived) && isWrite(*use))
       return op->emitOpError("writes a buffer that the caller can reach");
-    if (isHandedOut && isa<DeallocOp, EvictOp>(op))
+    if ((isHandedOut && isa<DeallocOp, EvictOp>(op)) ||
+        (isReceived && isa<EvictOp>(op)))
       return op->emitOpError("takes away a buffer that the caller can reach");
     isHandedOut |= isa<SuspendOp>(op);
   }
+  return success();
+}
+
+LogicalResult verifyWritten(const Lifetime &life) {
+  const auto *first = llvm::find_if(life.uses, [](OpOperand *use) {
+    return !isa<DeallocOp, ViewOp>(use->getOwner());
+  });
+  if (!life.buffer.getDefiningOp<AllocOp>() || first == life.uses.end())
+    return success();
+  OpOperand *write = life.findWrite();
+  if (write && write->getOwner() == (*first)->getOwner())
+    return success();
+  return (*first)->getOwner()->emitOpError("uses operand ")
+         << (*first)->getOperandNumber() << ", which nothing has written";
+}
+
+LogicalResult verifySignature(func::FuncOp function) {
+  if (llvm::any_of(llvm::concat<const Type>(function.getArgumentTypes(),
+                                            function.getResultTypes()),
+                   llvm::IsaPred<RecipeType>))
+    return function.emitOpError("cannot take or return a recipe");
+  for (unsigned i : llvm::seq(function.getNumArguments()))
+    if (function.getArgAttr(i, fusion::donatedName) &&
+        function.getArgAttr(i, fusion::overlapsName))
+      return function.emitOpError("cannot be donated argument ")
+             << i << ", which may overlap others";
   return success();
 }
 
@@ -101,7 +130,7 @@ LogicalResult verifyLifetime(const Lifetime &life) {
 }
 
 LogicalResult verifyRecipes(func::FuncOp function) {
-  if (function.getOps<RecipeOp>().empty())
+  if (!isHostFunction(function) || function.getOps<RecipeOp>().empty())
     return success();
   HostFlow host(function);
   auto isWriter = [&](mlir::Value recipe, memory::ContentId content) {
@@ -141,9 +170,10 @@ struct VerifyLifetimesPass final
 } // namespace
 
 LogicalResult verifyLifetimes(func::FuncOp function) {
-  bool isValid = true;
+  bool isValid = succeeded(verifySignature(function));
   for (const Lifetime &life : findLifetimes(function))
-    isValid &= succeeded(verifyLifetime(life));
+    isValid &=
+        succeeded(verifyLifetime(life)) && succeeded(verifyWritten(life));
   return success(isValid && succeeded(verifyRecipes(function)));
 }
 

@@ -105,3 +105,20 @@ func.func @valid(%x: !b, %y: !b, %z: !b {fusion.donated}) -> !b {
   hostir.dealloc %z : !b
   return %y : !b
 }
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @never_written() -> !b {
+  %x = hostir.alloc : !b
+  // expected-error @below {{uses operand 0, which nothing has written}}
+  return %x : !b
+}
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+// expected-error @below {{cannot be donated argument 0, which may overlap others}}
+func.func @shared_donation(%x: !b {fusion.donated, fusion.overlaps = 0}, %y: !b {fusion.overlaps = 0}) -> !b {
+  return %x : !b
+}

@@ -2,7 +2,7 @@
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @use_while_evicted() {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   // expected-note @below {{evicted here}}
   %ticket = hostir.evict if_needed %x : !b
   // expected-error @below {{uses operand 0 after it is evicted}}
@@ -15,7 +15,7 @@ func.func @use_while_evicted() {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @ticket_leaks() {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   // expected-error @below {{this ticket leaks: it is neither restored nor released}}
   %ticket = hostir.evict %x : !b
   return
@@ -25,7 +25,7 @@ func.func @ticket_leaks() {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @ticket_twice() -> !b {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   %ticket = hostir.evict %x : !b
   // expected-note @below {{first taken here}}
   hostir.release %ticket : !b
@@ -38,7 +38,7 @@ func.func @ticket_twice() -> !b {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @ticket_returned() -> !hostir.ticket<[4, 4], f32> {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   %ticket = hostir.evict %x : !b
   // expected-error @below {{takes a ticket, which only a restore or a release can}}
   return %ticket : !hostir.ticket<[4, 4], f32>
@@ -57,7 +57,7 @@ func.func @ticket_argument(%ticket: !hostir.ticket<[4, 4], f32>) {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @restored_leaks() {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   %ticket = hostir.evict %x : !b
   // expected-error @below {{this buffer leaks}}
   %back = hostir.restore %ticket : !b
@@ -78,7 +78,7 @@ func.func @evicts_argument(%x: !b) {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @evicts_view() {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   %view = hostir.view %x offset 0 : !b to <[4], f32>
   // expected-error @below {{evicts a view instead of its buffer}}
   %ticket = hostir.evict %view : <[4], f32>
@@ -115,7 +115,7 @@ func.func @unrelated_recipe(%w: !b) -> (!b, !b) {
 
 !b = !hostir.buffer<[4, 4], f32>
 func.func @frees_handed_out() {
-  %x = hostir.alloc : !b
+  %x = hostir.call "make"() : () -> !b
   hostir.suspend(%x) : (!b) -> ()
   // expected-error @below {{takes away a buffer that the caller can reach}}
   hostir.dealloc %x : !b
@@ -130,4 +130,24 @@ func.func @writes_received(%w: !b) -> !b {
   // expected-error @below {{writes a buffer that the caller can reach}}
   hostir.matmul %w, %w into %dy : (!b, !b) -> !b
   return %dy : !b
+}
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @evicts_received() {
+  %dy = hostir.suspend() : () -> !b
+  // expected-error @below {{takes away a buffer that the caller can reach}}
+  %ticket = hostir.evict %dy : !b
+  hostir.release %ticket : !b
+  return
+}
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+// expected-error @below {{cannot take or return a recipe}}
+func.func @returns_recipe(%w: !b, %x: !b) -> (!b, !hostir.recipe) {
+  %recipe = hostir.recipe { hostir.matmul %w, %w into %x : (!b, !b) -> !b }
+  return %x, %recipe : !b, !hostir.recipe
 }

@@ -203,7 +203,7 @@ def HostIR_SuspendOp : HostIR_Op<"suspend", [MemoryEffects<[MemRead, MemWrite]>]
   let description = [{
     As `fusion.suspend`. From here on the caller can reach the operands, so the
     function must not write, free or evict them. It frees its share in the
-    results, but must not write them either.
+    results, but must not write or evict them either.
 
     ```mlir
     %dy = hostir.suspend(%y)

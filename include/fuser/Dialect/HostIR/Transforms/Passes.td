@@ -21,7 +21,7 @@ def VerifyLifetimesPass : Pass<"hostir-verify-lifetimes", "mlir::func::FuncOp"> 
     leak. Also rejects freeing a view, and freeing or silently overwriting an
     argument that is not donated.
 
-    An eviction counts as a free. Each ticket must go to one restore or release,
+    An allocation must be written before it is read. An eviction counts as a free. Each ticket must go to one restore or release,
     and each recipe must be of the step that wrote what it is for.
   }];
 }
