@@ -18,6 +18,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -81,19 +82,36 @@ void internalize(llvm::Module &module) {
   }
 }
 
+/// ptxas loses the sign of a negated operand when it merges two integer minima
+/// or maxima into one instruction. It does not see a negation in `~x + 1`.
+std::string spellOutNegations(llvm::StringRef ptx) {
+  constexpr llvm::StringLiteral negation = "\tneg.s32 \t";
+  std::string code;
+  while (true) {
+    auto [before, after] = ptx.split(negation);
+    code += before;
+    if (after.empty())
+      return code;
+    auto [operands, rest] = after.split(';');
+    code += llvm::formatv("\tnot.b32 \t{0};\n\tadd.s32 \t{1}, {1}, 1;",
+                          operands, operands.split(',').first);
+    ptx = rest;
+  }
+}
+
 std::string serialize(llvm::Module &module, llvm::TargetMachine &machine,
                       CodeFormat format) {
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   if (format == CodeFormat::Bitcode) {
     llvm::WriteBitcodeToFile(module, stream);
-  } else {
-    llvm::legacy::PassManager passes;
-    machine.addPassesToEmitFile(passes, stream, nullptr,
-                                llvm::CodeGenFileType::AssemblyFile);
-    passes.run(module);
+    return std::string(code);
   }
-  return std::string(code);
+  llvm::legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr,
+                              llvm::CodeGenFileType::AssemblyFile);
+  passes.run(module);
+  return spellOutNegations(code);
 }
 
 } // namespace
