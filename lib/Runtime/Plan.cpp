@@ -76,7 +76,11 @@ private:
       FUSER_CHECK(shape);
       footprint = (*shape)->footprint;
     }
-    return fitBudget(program, phase, tasks, footprints, limits, plan);
+    auto planSpare = [&](memory::TaskId task) {
+      return append(*phase.steps[task], tasks[task]);
+    };
+    return fitBudget(program, {phase, tasks, std::move(footprints), planSpare},
+                     limits, plan);
   }
 
   Result<const Shape *> shapeOf(SlotId id) {
@@ -176,20 +180,25 @@ private:
     return known.emplace_back(std::move(*fresh)).get();
   }
 
-  Status add(const Step &step) {
+  Status append(const Step &step, PlannedTask &task) {
     size_t position = plan.steps.size();
     FUSER_CHECK(std::visit(
         [&](const auto &action) { return add(action, step); }, step.action));
+    if (plan.steps.size() != position)
+      task.step = position;
+    return {};
+  }
+
+  Status add(const Step &step) {
+    PlannedTask task;
+    FUSER_CHECK(step.isSpare ? locateOperands(step) : append(step, task));
     if (!step.isTask())
       return {};
-    PlannedTask &task = tasks.emplace_back();
-    if (plan.steps.size() == position)
-      return {};
-    task.step = position;
     for (const std::vector<SlotId> *slots : {&step.reads, &step.writes})
       for (SlotId slot : *slots)
         task.traffic +=
             static_cast<double>(shapes[executable.shapeNumbers[slot]].traffic);
+    tasks.push_back(task);
     return {};
   }
 

@@ -161,11 +161,18 @@ struct PlannedTask {
   double traffic = 0;
 };
 
+/// What a budget needs of a plan whose steps are still in their written order.
+struct PlanOutline {
+  const PhaseFlow &phase;
+  std::span<const PlannedTask> tasks;
+  /// By content.
+  std::vector<Layout::Footprint> footprints;
+  /// Appends a spare task to the plan's steps. That may compile its kernel.
+  std::function<Status(memory::TaskId)> planSpare;
+};
+
 /// Finds the plan's needs, and rewrites its steps if they are over the budget.
-/// `footprints` is by content.
-Status fitBudget(const Program &program, const PhaseFlow &phase,
-                 std::span<const PlannedTask> tasks,
-                 std::span<const Layout::Footprint> footprints,
+Status fitBudget(const Program &program, const PlanOutline &outline,
                  const Limits &limits, Plan &plan);
 
 /// The ports of the values that enter a phase.

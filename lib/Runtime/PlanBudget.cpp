@@ -60,22 +60,23 @@ const T *getIf(const PlannedStep &step) {
 
 class Fitter {
 public:
-  Fitter(const Program &program, const PhaseFlow &phase,
-         std::span<const PlannedTask> tasks,
-         std::span<const Layout::Footprint> footprints, const Limits &limits,
-         Plan &plan)
-      : program(program), phase(phase), flow(phase.flow), tasks(tasks),
-        limits(limits), plan(plan), problem(flow), footprints(footprints) {}
+  Fitter(const Program &program, const PlanOutline &outline,
+         const Limits &limits, Plan &plan)
+      : program(program), outline(outline), flow(outline.phase.flow),
+        tasks(outline.tasks), limits(limits), plan(plan), problem(flow) {}
 
   Status run() {
     FUSER_CHECK(limits.budget.costs.verify());
     for (ContentId content = 0; content < flow.contents.size(); ++content)
-      if (footprints[content].size() != 0)
+      if (outline.footprints[content].size() != 0)
         problem.bytes[content] = charge(getAllocation(content).size());
     for (TaskId task = 0; task < tasks.size(); ++task)
       if (const std::optional<size_t> &step = tasks[task].step)
         problem.costs[task] =
             measureStep(plan.steps[*step], tasks[task].traffic);
+      else if (flow.tasks[task].isSpare)
+        problem.costs[task].seconds =
+            limits.budget.costs.secondsToRun(tasks[task].traffic);
     problem.describe = [&](TaskId task) { return describe(task); };
 
     Result<MemoryNeeds> needs = findNeeds(problem);
@@ -87,6 +88,10 @@ public:
     Result<Schedule> schedule =
         memory::plan(problem, limits.budget, limits.hostBytes);
     FUSER_CHECK(schedule);
+    for (auto [kind, id] : schedule->actions)
+      if (kind == Action::Kind::Run && flow.tasks[id].isSpare &&
+          !tasks[id].step)
+        FUSER_CHECK(outline.planSpare(id));
     rewrite(*schedule);
     return {};
   }
@@ -99,7 +104,7 @@ private:
   /// A donated argument that is allocated again must be misaligned as before,
   /// since its kernels were chosen for that.
   Layout::Footprint getAllocation(ContentId content) const {
-    Layout::Footprint bytes = footprints[content];
+    Layout::Footprint bytes = outline.footprints[content];
     if (SlotId slot = flow.contents[content].buffer;
         slot < plan.misalignments.size())
       bytes.begin -= (plan.misalignments[slot] + bytes.begin) &
@@ -134,7 +139,7 @@ private:
     size_t ending = plan.phase - (task == 0);
     std::string what;
     if (task != 0 && task + 1 != tasks.size())
-      what = describeStep(program, *phase.steps[task]);
+      what = describeStep(program, *outline.phase.steps[task]);
     else if (ending < program.phases.size() - 1)
       what = "all that outlives " +
              describeStep(program, program.phases[ending].steps.back());
@@ -189,7 +194,7 @@ private:
     }
     if (const std::optional<size_t> &step = tasks[id].step) {
       steps.push_back(plan.steps[*step]);
-      plan.recomputed += hasRun[id];
+      plan.recomputed += hasRun[id] || task.isSpare;
       hasRun[id] = true;
     }
   }
@@ -202,7 +207,7 @@ private:
     for (auto [kind, id] : schedule.actions) {
       auto copy = [&](Direction direction) {
         steps.emplace_back(
-            PlannedCopy{select(id), direction, footprints[id],
+            PlannedCopy{select(id), direction, outline.footprints[id],
                         static_cast<size_t>(schedule.hostOffsets[id])});
       };
       switch (kind) {
@@ -237,14 +242,12 @@ private:
   }
 
   const Program &program;
-  const PhaseFlow &phase;
+  const PlanOutline &outline;
   const Dataflow &flow;
   std::span<const PlannedTask> tasks;
   const Limits &limits;
   Plan &plan;
   Problem problem;
-  /// By content.
-  std::span<const Layout::Footprint> footprints;
 
   std::vector<PlannedStep> steps;
   /// By slot.
@@ -287,8 +290,11 @@ std::vector<PhaseFlow> findFlows(const Program &program) {
         builder.free(step.writes[0]);
       if (!step.isTask() || &step == last)
         continue;
-      builder.addTask(getKind(step), getBuffers(step.reads),
-                      getBuffers(step.writes), step.isRecipe);
+      if (step.isSpare)
+        builder.addSpare(getBuffers(step.reads), getBuffers(step.writes)[0]);
+      else
+        builder.addTask(getKind(step), getBuffers(step.reads),
+                        getBuffers(step.writes), step.isRecipe);
       steps.push_back(&step);
     }
     steps.push_back(last);
@@ -303,11 +309,9 @@ std::vector<PhaseFlow> findFlows(const Program &program) {
   return flows;
 }
 
-Status fitBudget(const Program &program, const PhaseFlow &phase,
-                 std::span<const PlannedTask> tasks,
-                 std::span<const Layout::Footprint> footprints,
+Status fitBudget(const Program &program, const PlanOutline &outline,
                  const Limits &limits, Plan &plan) {
-  return Fitter(program, phase, tasks, footprints, limits, plan).run();
+  return Fitter(program, outline, limits, plan).run();
 }
 
 } // namespace fuser

@@ -86,6 +86,8 @@ struct Step {
   std::vector<SlotId> reads, writes;
   /// Whether it may run again, to recompute what a budget has dropped.
   bool isRecipe = false;
+  /// Whether that is the only time that it runs.
+  bool isSpare = false;
   /// For messages, such as `norm.mlir:3:5`. It may be empty.
   std::string location;
 

@@ -269,7 +269,7 @@ private:
   /// than `bound`. Sets `recipe`, `recipeTime` and `inputs`.
   bool findRecipe(const Gap &gap, double bound) {
     const Dataflow &flow = problem.flow;
-    recipe.assign(1, flow.contents[gap.content].writer);
+    recipe.assign(1, flow.contents[gap.content].recipe);
     recipeTime = 0;
     inputs.clear();
     for (size_t i = 0; i < recipe.size(); ++i) {
@@ -279,7 +279,7 @@ private:
           static_cast<double>(recipeTime) >= bound)
         return false;
       for (ContentId read : task.reads) {
-        TaskId writer = flow.contents[read].writer;
+        TaskId writer = flow.contents[read].recipe;
         auto [exists, inputGap] = timeline.find(read, gap.end);
         if (inputGap != none)
           inputs.push_back(inputGap);

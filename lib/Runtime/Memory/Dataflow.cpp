@@ -37,6 +37,7 @@ void DataflowBuilder::write(BufferId id, TaskId task) {
   flow.contents.push_back(
       {.buffer = id,
        .writer = task,
+       .recipe = task,
        .previous = buffer.content,
        .isOwned = buffer.isOwned,
        .isEvictable = buffer.isEvictable && !buffer.isHandedOut});
@@ -61,6 +62,21 @@ TaskId DataflowBuilder::addTask(Task::Kind kind,
   for (BufferId buffer : writes)
     write(buffer, task);
   return task;
+}
+
+void DataflowBuilder::addSpare(std::span<const BufferId> reads,
+                               BufferId written) {
+  TaskId task = addTask(Task::Kind::Compute, reads, {}, /*isRepeatable=*/true);
+  flow.tasks[task].isSpare = true;
+  const Buffer &buffer = buffers[written];
+  if (!buffer.isOwned || buffer.content == none || buffer.lastReader == task)
+    return;
+  Content &content = flow.contents[buffer.content];
+  if (content.previous != none ||
+      flow.tasks[content.writer].kind != Task::Kind::Compute)
+    return;
+  content.recipe = task;
+  flow.tasks[task].writes = {buffer.content};
 }
 
 Dataflow DataflowBuilder::finishPhase() {

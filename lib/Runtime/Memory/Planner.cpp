@@ -43,10 +43,16 @@ constexpr Effort usualEffort{2, 1000}, deepEffort{8, 1000},
 /// It also stops after this many rounds that do not lower the peak.
 constexpr int maxFutileRounds = 3;
 
+Sequence withoutSpares(const Dataflow &flow, Sequence sequence) {
+  std::erase_if(sequence,
+                [&](TaskId task) { return flow.tasks[task].isSpare; });
+  return sequence;
+}
+
 Sequence getWrittenOrder(const Dataflow &flow) {
   Sequence sequence(flow.tasks.size());
   std::iota(sequence.begin(), sequence.end(), 0);
-  return sequence;
+  return withoutSpares(flow, std::move(sequence));
 }
 
 Sequence findOtherOrder(const Problem &problem) {
@@ -56,6 +62,8 @@ Sequence findOtherOrder(const Problem &problem) {
   for (TaskId id = 0; id < flow.tasks.size(); ++id) {
     const Task &task = flow.tasks[id];
     graph.addEdge(lastBarrier, id);
+    if (task.isSpare)
+      continue;
     for (ContentId read : task.reads) {
       graph.addEdge(flow.contents[read].writer, id);
       graph.addRead(read, id);
@@ -78,7 +86,7 @@ Sequence findOtherOrder(const Problem &problem) {
         if (graph.steps[earlier].successors.empty())
           graph.addEdge(earlier, id);
   }
-  return orderSteps(graph);
+  return withoutSpares(flow, orderSteps(graph));
 }
 
 Status checkTotal(const Problem &problem) {
@@ -209,9 +217,10 @@ Result<Schedule> plan(const Problem &problem, const Budget &budget,
   std::vector<int64_t> floors = written.getFloors();
   auto floor = std::ranges::max_element(floors);
   if (std::cmp_less(budget.bytes, *floor))
-    return makeError(ErrorKind::OutOfMemory, "a memory budget of ",
-                     budget.bytes, " bytes is below the minimum of ", *floor,
-                     " bytes for ", problem.describe(floor - floors.begin()));
+    return makeError(
+        ErrorKind::OutOfMemory, "a memory budget of ", budget.bytes,
+        " bytes is below the minimum of ", *floor, " bytes for ",
+        problem.describe(written.sequence[floor - floors.begin()]));
   Budget capped = budget;
   capped.bytes = std::min<size_t>(budget.bytes, written.getPeak());
   return Search(capped, *floor, hostBytes).run(written);

@@ -57,13 +57,13 @@ private:
     return exists && evictions.get(gap) != Evictions::Way::Dropped;
   }
 
-  /// Runs the last pending task, or else queues the writer of what it lacks.
+  /// Runs the last pending task, or else queues the recipe of what it lacks.
   bool advance() {
     const Task &task = flow.tasks[pending.back()];
     for (ContentId read : task.reads) {
       if (isPresent(read))
         continue;
-      pending.push_back(flow.contents[read].writer);
+      pending.push_back(flow.contents[read].recipe);
       return flow.tasks[pending.back()].isRepeatable;
     }
 

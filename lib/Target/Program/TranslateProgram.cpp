@@ -165,9 +165,10 @@ private:
 
   void addStep(decltype(Step::action) action, Operation *op, ValueRange reads,
                ValueRange writes) {
+    auto recipe = dyn_cast<RecipeOp>(op->getParentOp());
     Step &step = program.phases.back().steps.emplace_back(
         Step{std::move(action), lookUp(reads), lookUp(writes),
-             isa<RecipeOp>(op->getParentOp())});
+             static_cast<bool>(recipe), recipe && recipe.getSpare()});
     if (step.isTask())
       step.location = describeLocation(op->getLoc());
   }

@@ -117,6 +117,25 @@ TEST_P(BudgetLimitsTest, RecipesNestThroughBuffersThatAreGone) {
             (Usage{4 * u, 0, 0, 3}));
 }
 
+TEST_P(BudgetLimitsTest, ASpareKernelRecomputesOneResultFromAnother) {
+  // One kernel stores both, from something that cannot be computed again.
+  Expr made = graph.call("make", {}, {{DType::F32, x.shape()}}).front();
+  Expr total = x + made;
+  Expr kept = cut(total), derived = cut(rem(total, 7));
+  graph.output(
+      step({kept, derived, step({step({step({kept, derived}, 2)}, 2)})}));
+  Function function =
+      build(graph, {{"make", [&](auto, const CallContext &context) {
+                       return makeValues(ramp({rows, columns}, DType::F32,
+                                              &context.allocator));
+                     }}});
+  EXPECT_EQ(measure(function, input(), Budget{6 * u}), Usage{6 * u});
+  size_t kernels = function.kernels().size();
+  EXPECT_EQ(measure(function, input(), recomputeOnly(5 * u)),
+            (Usage{5 * u, 0, 0, 1}));
+  EXPECT_EQ(function.kernels().size(), kernels + 1);
+}
+
 TEST_P(BudgetLimitsTest, ARecipeCannotReadAnArgumentThatWasUpdated) {
   Expr a = step({x}), updated = step({a});
   graph.update(x, updated);

@@ -12,7 +12,8 @@ namespace {
 
 using Kind = Action::Kind;
 
-/// Has donated and updated arguments, writes in place, calls and suspensions.
+/// Has donated and updated arguments, writes in place, spares, calls and
+/// suspensions.
 Dataflow drawFlow(std::mt19937 &random) {
   DataflowBuilder builder;
   std::vector<BufferId> live;
@@ -41,6 +42,8 @@ Dataflow drawFlow(std::mt19937 &random) {
     while (writes.empty() || random() % 6 == 0)
       writes.push_back(live.emplace_back(builder.addBuffer(true, true)));
     builder.addTask(kind, reads, writes, /*isRepeatable=*/random() % 16 != 0);
+    if (writes.size() > 1 && random() % 2)
+      builder.addSpare({&writes.front(), 1}, writes.back());
     for (BufferId read : reads)
       if (read > 1 && !handedOut.contains(read) &&
           (random() % 8 != 0) == (i >= 0) && std::erase(live, read))
@@ -189,7 +192,7 @@ TEST(MemoryPlannerTest, ALongChainGetsNestedCheckpoints) {
 
 TEST(MemoryPlannerTest, EveryBudgetFromTheFloorUpIsMet) {
   size_t offloading = 0, recomputing = 0;
-  for (unsigned seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 4000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     Dataflow flow = drawFlow(random);

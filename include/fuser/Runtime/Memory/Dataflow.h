@@ -23,6 +23,8 @@ constexpr uint32_t none = UINT32_MAX;
 struct Content {
   BufferId buffer;
   TaskId writer;
+  /// The task to run for it again: its writer, or a spare one.
+  TaskId recipe;
   /// The content whose memory it takes over. The writer reads that one.
   ContentId previous = none;
   TaskId overwriter = none;
@@ -47,6 +49,9 @@ struct Task {
   bool isRepeatable = false;
   /// Each content appears once.
   std::vector<ContentId> reads, writes;
+  /// A spare task is not in the written order. It is another way to the one
+  /// content that it writes.
+  bool isSpare = false;
 };
 
 /// The tasks are in their written order, between two barriers: the first writes
@@ -71,6 +76,9 @@ public:
   /// A task is not repeatable after all if the caller can see what it writes.
   TaskId addTask(Task::Kind kind, std::span<const BufferId> reads,
                  std::span<const BufferId> writes, bool isRepeatable);
+  /// The task writes nothing unless it can stand in for the buffer's last
+  /// write: one that it does not read, into new memory of the program's own.
+  void addSpare(std::span<const BufferId> reads, BufferId written);
 
   /// What the buffer holds now, or `none`.
   ContentId getContent(BufferId buffer) const {

@@ -192,6 +192,9 @@ LogicalResult RecipeOp::verify() {
   if (!llvm::hasSingleElement(*getBody()) ||
       !isa<LaunchOp, MatmulOp>(getStep()))
     return emitOpError("expected one launch or matrix product");
+  if (auto launch = dyn_cast<LaunchOp>(getStep());
+      getSpare() && (!launch || launch.getOutputs().size() != 1))
+    return emitOpError("expected a spare step to be a launch with one output");
   return success();
 }
 

@@ -23,8 +23,8 @@ using Kind = Action::Kind;
 std::vector<bool> findRecipes(const Dataflow &flow, ArrayRef<Action> actions) {
   std::vector<bool> isRecipe(flow.tasks.size());
   auto mark = [&](ContentId content) {
-    TaskId writer = flow.contents[content].writer;
-    isRecipe[writer] = flow.tasks[writer].isRepeatable;
+    TaskId task = flow.contents[content].recipe;
+    isRecipe[task] = flow.tasks[task].isRepeatable;
   };
   for (auto [kind, id] : actions)
     if (kind == Kind::Evict)
@@ -61,8 +61,14 @@ public:
 
 private:
   void write(Kind kind, uint32_t id) {
-    if (kind == Kind::Run)
-      return writeTask(id);
+    if (kind == Kind::Run) {
+      writeTask(id);
+      // Spares follow the task that they stand in for.
+      while (++id < flow.tasks.size() && flow.tasks[id].isSpare)
+        if (isRecipe[id])
+          writeTask(id);
+      return;
+    }
     const Content &content = flow.contents[id];
     mlir::Value original = host.buffers[content.buffer], &value = values[id];
     Location loc = original.getLoc();
@@ -75,7 +81,7 @@ private:
       value = RestoreOp::create(builder, loc, type, value);
     else if (kind == Kind::Evict)
       value = EvictOp::create(builder, loc, builder.getType<TicketType>(type),
-                              value, recipes[content.writer], asCandidates);
+                              value, recipes[content.recipe], asCandidates);
   }
 
   void writeTask(TaskId id) {
@@ -109,11 +115,11 @@ private:
     }
     llvm::SmallSetVector<mlir::Value, 4> sources;
     for (ContentId read : flow.tasks[id].reads)
-      if (mlir::Value source = recipes[flow.contents[read].writer])
+      if (mlir::Value source = recipes[flow.contents[read].recipe])
         sources.insert(source);
     auto recipe =
         RecipeOp::create(builder, step->getLoc(), builder.getType<RecipeType>(),
-                         sources.getArrayRef());
+                         sources.getArrayRef(), flow.tasks[id].isSpare);
     recipe.getRegion().emplaceBlock().push_back(step);
     recipes[id] = recipe;
   }

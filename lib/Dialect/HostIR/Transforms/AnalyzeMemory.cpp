@@ -132,8 +132,8 @@ private:
       live = live - bytes;
       sharedBytes = wasShared ? sharedBytes - bytes : sharedBytes;
     } else if (op == host.steps[nextStep]) {
-      ++nextStep;
-      visitStep(op);
+      if (!host.flow.tasks[nextStep++].isSpare)
+        visitStep(op);
     }
   }
 

@@ -5,6 +5,7 @@ add_fuser_library(FuserHostIRTransforms
   HostFlow.cpp
   InsertDeallocs.cpp
   Offload.cpp
+  Spares.cpp
   VerifyLifetimes.cpp
 
   LINK

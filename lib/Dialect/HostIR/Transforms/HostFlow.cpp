@@ -63,7 +63,11 @@ HostFlow::HostFlow(func::FuncOp function,
     Kind kind = isa<SuspendOp>(op) ? Kind::Suspend
                 : isa<CallOp>(op)  ? Kind::Call
                                    : Kind::Compute;
-    builder.addTask(kind, reads, writes, isRepeatable && isRepeatable(op));
+    if (auto recipe = dyn_cast<RecipeOp>(op->getParentOp());
+        recipe && recipe.getSpare())
+      builder.addSpare(reads, writes.front());
+    else
+      builder.addTask(kind, reads, writes, isRepeatable && isRepeatable(op));
     steps.push_back(op);
   };
   function.front().walk([&](Operation *op) {

@@ -1,6 +1,7 @@
 //===- Offload.cpp - Write evictions into host functions ------------------===//
 //
-// 1. Follow the function's steps into a dataflow, as the runtime does.
+// 1. Add spare recipes, and follow the function's steps into a dataflow, as the
+//    runtime does.
 // 2. Ask the runtime's planner for actions: an eviction in every gap, or with
 //    a budget the fastest plan that fits.
 // 3. Write the function anew from those actions.
@@ -8,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ActionWriter.h"
+#include "Spares.h"
 #include "fuser/Dialect/HostIR/Transforms/BufferLifetimes.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
 #include "fuser/Support/Location.h"
@@ -98,11 +100,15 @@ struct OffloadPass final : impl::OffloadPassBase<OffloadPass> {
       return kernel && llvm::none_of(kernel.getOps<fusion::ScatterOp>(),
                                      std::mem_fn(&fusion::ScatterOp::isAtomic));
     };
-    for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
+    SpareWriter spares(symbols);
+    for (func::FuncOp function :
+         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       if (!isHostFunction(function))
         continue;
       if (failed(verifyLifetimes(function)))
         return signalPassFailure();
+      if (function.getOps<RecipeOp>().empty())
+        spares.addSpares(function);
       HostFlow host(function, isRepeatable);
       if (budget.empty())
         writeActions(function, host, memory::evictAllIdle(host.flow),
@@ -110,6 +116,7 @@ struct OffloadPass final : impl::OffloadPassBase<OffloadPass> {
       else if (failed(decide(function, host)))
         return signalPassFailure();
     }
+    spares.eraseUnused();
   }
 
   LogicalResult decide(func::FuncOp function, const HostFlow &host) {

@@ -129,6 +129,15 @@ LogicalResult verifyLifetime(const Lifetime &life) {
   return success();
 }
 
+bool standsIn(const memory::Task &spare, const memory::Task &task) {
+  return !spare.writes.empty() &&
+         llvm::is_contained(task.writes, spare.writes.front()) &&
+         llvm::all_of(spare.reads, [&](memory::ContentId read) {
+           return llvm::is_contained(task.reads, read) ||
+                  llvm::is_contained(task.writes, read);
+         });
+}
+
 LogicalResult verifyRecipes(func::FuncOp function) {
   if (!isHostFunction(function) || function.getOps<RecipeOp>().empty())
     return success();
@@ -136,7 +145,7 @@ LogicalResult verifyRecipes(func::FuncOp function) {
   auto isWriter = [&](mlir::Value recipe, memory::ContentId content) {
     auto op = recipe.getDefiningOp<RecipeOp>();
     return op && content != memory::none &&
-           host.steps[host.flow.contents[content].writer] == op.getStep();
+           host.steps[host.flow.contents[content].recipe] == op.getStep();
   };
   for (EvictOp evict : function.getOps<EvictOp>())
     if (evict.getRecipe() &&
@@ -144,9 +153,16 @@ LogicalResult verifyRecipes(func::FuncOp function) {
       return evict.emitOpError(
           "expected the recipe of the step that last wrote the buffer");
 
+  const memory::Task *lastRun = &host.flow.tasks.front();
   for (auto [step, task] : llvm::zip(host.steps, host.flow.tasks)) {
     auto recipe =
         dyn_cast_if_present<RecipeOp>(step ? step->getParentOp() : nullptr);
+    if (!task.isSpare)
+      lastRun = &task;
+    else if (!standsIn(task, *lastRun))
+      return recipe.emitOpError(
+          "expected a spare step to use only what the step before it does, and "
+          "to write one of its new allocations");
     if (!recipe)
       continue;
     for (OpOperand &source : recipe->getOpOperands())

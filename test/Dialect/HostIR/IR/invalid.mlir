@@ -214,3 +214,12 @@ func.func @ticket_as_a_buffer(%x: !b) {
   "hostir.dealloc"(%ticket) : (!hostir.ticket<[4, 4], f32>) -> ()
   return
 }
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+func.func @spare_product(%w: !b, %x: !b) {
+  // expected-error @below {{expected a spare step to be a launch with one output}}
+  %recipe = hostir.recipe spare { hostir.matmul %w, %w into %x : (!b, !b) -> !b }
+  return
+}

@@ -151,3 +151,14 @@ func.func @returns_recipe(%w: !b, %x: !b) -> (!b, !hostir.recipe) {
   %recipe = hostir.recipe { hostir.matmul %w, %w into %x : (!b, !b) -> !b }
   return %x, %recipe : !b, !hostir.recipe
 }
+
+// -----
+
+!b = !hostir.buffer<[4, 4], f32>
+module @kernel {}
+func.func @spare_for_a_call(%w: !b) -> !b {
+  %x = hostir.call "make"(%w) : (!b) -> !b
+  // expected-error @below {{expected a spare step to use only what the step before it does, and to write one of its new allocations}}
+  %recipe = hostir.recipe spare { hostir.launch @kernel[] (%w) into (%x) : (!b) -> !b }
+  return %x : !b
+}

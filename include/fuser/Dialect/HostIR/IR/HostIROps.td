@@ -269,7 +269,7 @@ def HostIR_EvictOp : HostIR_Op<"evict", [HostIR_TicketFor<"buffer">]> {
 
     Constraints:
     - Only a candidate has a recipe.
-    - The recipe is of the step that last wrote the buffer.
+    - The recipe is of the step that last wrote the buffer, or a spare for that.
   }];
   let arguments = (ins Arg<HostIR_Buffer, "", [MemRead, MemFree]>:$buffer,
                        Optional<HostIR_Recipe>:$recipe, UnitAttr:$ifNeeded);
@@ -316,6 +316,9 @@ def HostIR_RecipeOp : HostIR_Op<"recipe", [
     same elements as the first time. Those that are gone are first computed
     again in turn, by the recipes that are the operands.
 
+    A `spare` step does not run where it stands. It is a cheaper way to the same
+    elements that its output holds already.
+
     ```mlir
     %second = hostir.recipe(%first) {
       hostir.launch @gelu[n] (%a) into (%b)
@@ -326,11 +329,15 @@ def HostIR_RecipeOp : HostIR_Op<"recipe", [
     Constraints:
     - The region holds one launch or matrix product.
     - Each operand is the recipe of a step that wrote what this one reads.
+    - A spare step is a launch with one output, which the step before it has
+      written into a new allocation. It uses no buffer that that step does not.
   }];
-  let arguments = (ins Variadic<HostIR_Recipe>:$sources);
+  let arguments = (ins Variadic<HostIR_Recipe>:$sources, UnitAttr:$spare);
   let results = (outs HostIR_Recipe:$result);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "(`(` $sources^ `)`)? attr-dict-with-keyword $region";
+  let assemblyFormat = [{
+    (`spare` $spare^)? (`(` $sources^ `)`)? attr-dict-with-keyword $region
+  }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     ::mlir::Operation *getStep() { return &getBody()->front(); }

@@ -41,8 +41,9 @@ def OffloadPass : Pass<"hostir-offload", "mlir::ModuleOp"> {
   let description = [{
     Wherever other steps run between two uses of a buffer that a host function
     owns, writes a `hostir.evict if_needed` and a `hostir.restore`. The steps
-    that could compute such a buffer again become recipes. Each call chooses
-    among these candidates by its sizes and its budget.
+    that could compute such a buffer again become recipes. Where one result of a
+    kernel follows element by element from others, a spare kernel computes it
+    alone. Each call chooses among these candidates by its sizes and its budget.
 
     With `budget`, the sizes must be static, and the runtime's planner chooses
     at once: the steps are reordered and repeated, and the evictions that remain
