@@ -64,9 +64,10 @@ private:
     if (kind == Kind::Run) {
       writeTask(id);
       // Spares follow the task that they stand in for.
-      while (++id < flow.tasks.size() && flow.tasks[id].isSpare)
-        if (isRecipe[id])
-          writeTask(id);
+      for (TaskId next = id + 1;
+           next < flow.tasks.size() && flow.tasks[next].isSpare; ++next)
+        if (isRecipe[next])
+          writeTask(next);
       return;
     }
     const Content &content = flow.contents[id];
