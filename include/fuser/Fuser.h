@@ -9,6 +9,7 @@
 
 // IWYU pragma: begin_exports
 #include "fuser/Builder/Composites.h"
+#include "fuser/Builder/Gradients.h"
 #include "fuser/Jit/Check.h"
 #include "fuser/Jit/Function.h"
 #include "fuser/Runtime/Stats.h"

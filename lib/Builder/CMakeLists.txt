@@ -2,7 +2,9 @@ add_fuser_library(FuserBuilder
   Composites.cpp
   ElementOps.cpp
   Expr.cpp
+  Gradients.cpp
   Graph.cpp
+  Indexing.cpp
   Recorder.cpp
   TensorOps.cpp
 

@@ -7,59 +7,10 @@
 
 #include "fuser/Builder/Composites.h"
 
-#include <cmath>
-#include <numbers>
+#include "Precision.h"
 
 namespace fuser {
 namespace {
-
-/// How a composite computes, given its main input.
-class Precision {
-public:
-  explicit Precision(const Expr &x)
-      : result(isFloat(x.dtype()) ? x.dtype() : DType::F32),
-        inner(std::max(result, DType::F32)),
-        accuracy(result == inner ? Accuracy::Full : Accuracy::Approx) {}
-
-  Expr widen(const Expr &x) const { return x.isTensor() ? cast(x, inner) : x; }
-  Expr narrow(const Expr &x) const { return cast(x, result); }
-
-  /// One over the number of elements that were summed into each of `sums`.
-  Expr share(const Expr &sums, Extent count) const {
-    if (std::optional<int64_t> known = count.constant())
-      return 1.0 / static_cast<double>(*known);
-    return divide(1, sums.graph().full(sums.shape(), count, inner), accuracy);
-  }
-
-  Expr mean(const Expr &wide, const Dims &dims, bool keep) const {
-    Expr sums = sum(wide, dims, keep);
-    Extent count = 1;
-    for (int64_t dim : dims)
-      count = count * wide.size(dim);
-    return sums * share(sums, count);
-  }
-
-  /// Scales the rows to a root mean square of 1.
-  Expr normalize(const Expr &wide, const Expr &epsilon) const {
-    Expr sums = sum(wide * wide, {-1}, /*keep=*/true);
-    return wide * rsqrt(fma(sums, share(sums, wide.size(-1)), widen(epsilon)),
-                        accuracy);
-  }
-
-  /// The largest element of each row. It is exact in the narrow type too.
-  Expr peak(const Expr &x, int64_t dim) const {
-    return widen(amax(x, {dim}, /*keep=*/true));
-  }
-
-  Expr logSumExp(const Expr &shifted, int64_t dim) const {
-    // An approximate logarithm errs by a fixed amount, too much for a row in
-    // which one element has nearly all the weight.
-    return log(sum(exp(shifted, accuracy), {dim}, /*keep=*/true));
-  }
-
-  DType result, inner;
-  Accuracy accuracy;
-};
 
 Expr scaleAndShift(const Expr &x, const Expr &weight, const Expr &bias) {
   if (bias.isNone())
@@ -87,19 +38,28 @@ Expr logSoftmax(const Expr &x, int64_t dim) {
   return p.narrow(shifted - p.logSumExp(shifted, dim));
 }
 
+Normalized normalize(const Expr &x, const Dims &dims, const Expr &weight,
+                     const Expr &bias, const Expr &epsilon, bool center) {
+  Precision p(x);
+  Expr wide = p.widen(x), mean;
+  if (center) {
+    mean = p.mean(wide, dims, /*keep=*/true);
+    wide = wide - mean;
+  }
+  Expr sums = sum(wide * wide, dims, /*keep=*/true);
+  Expr share = p.share(sums, wide, dims);
+  Expr scale = rsqrt(fma(sums, share, p.widen(epsilon)), p.accuracy);
+  return {p.narrow(scaleAndShift(wide * scale, p.widen(weight), p.widen(bias))),
+          mean, sums * share, scale};
+}
+
 Expr layerNorm(const Expr &x, const Expr &weight, const Expr &bias,
                const Expr &epsilon) {
-  Precision p(x);
-  Expr wide = p.widen(x);
-  Expr centered = wide - p.mean(wide, {-1}, /*keep=*/true);
-  return p.narrow(scaleAndShift(p.normalize(centered, epsilon), p.widen(weight),
-                                p.widen(bias)));
+  return normalize(x, {-1}, weight, bias, epsilon).result;
 }
 
 Expr rmsNorm(const Expr &x, const Expr &weight, const Expr &epsilon) {
-  Precision p(x);
-  return p.narrow(
-      scaleAndShift(p.normalize(p.widen(x), epsilon), p.widen(weight), {}));
+  return normalize(x, {-1}, weight, {}, epsilon, /*center=*/false).result;
 }
 
 Expr gelu(const Expr &x) {
@@ -109,11 +69,9 @@ Expr gelu(const Expr &x) {
 }
 
 Expr geluTanh(const Expr &x) {
-  // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
-  const double twice = 2 * std::sqrt(2 / std::numbers::pi);
   Precision p(x);
   Expr wide = p.widen(x);
-  Expr exponent = wide * fma(wide * wide, twice * 0.044715, twice);
+  Expr exponent = wide * fma(wide * wide, GeluTanh::cubic, GeluTanh::linear);
   return p.narrow(wide * sigmoid(exponent, p.accuracy));
 }
 

@@ -19,6 +19,13 @@ void Graph::fail(std::string message) {
     recorder->status = Error{ErrorKind::InvalidProgram, std::move(message)};
 }
 
+Status Graph::takeError() { return std::exchange(recorder->status, {}); }
+
+void Graph::locate(std::string_view location) {
+  recorder->location =
+      mlir::NameLoc::get(recorder->builder.getStringAttr(location));
+}
+
 Result<Function> Graph::compile(CompileOptions options) const {
   FUSER_CHECK(recorder->status);
   mlir::OpBuilder builder(&jitContext());
@@ -170,6 +177,17 @@ Expr Graph::normal(const Shape &shape, DType dtype, const Expr &seed,
                 stream);
 }
 
+static mlir::ArrayAttr getOrders(mlir::Builder builder,
+                                 const std::vector<ExprType> &types) {
+  return builder.getArrayAttr(
+      llvm::map_to_vector(types, [&](const ExprType &type) -> mlir::Attribute {
+        Dims order = type.order;
+        if (order.empty() && type.shape)
+          llvm::append_range(order, llvm::seq(std::ssize(*type.shape)));
+        return builder.getDenseI64ArrayAttr(order);
+      }));
+}
+
 /// `callee` is absent for a suspension.
 static std::vector<Expr> addExternal(Recorder &recorder,
                                      std::optional<std::string_view> callee,
@@ -187,6 +205,10 @@ static std::vector<Expr> addExternal(Recorder &recorder,
     NamedAttrList attributes;
     if (callee)
       attributes.set("callee", r.builder.getStringAttr(*callee));
+    if (!llvm::all_of(results, [](const ExprType &type) {
+          return llvm::is_sorted(type.order);
+        }))
+      attributes.set("orders", getOrders(r.builder, results));
     mlir::Operation *op = r.createOp(name, operands, attributes, types);
     for (auto [value, result] : llvm::zip(values, op->getResults()))
       value = r.toExpr(result);

@@ -207,13 +207,15 @@ mlir::NamedAttribute Recorder::getFlag(llvm::StringRef name) {
   return {name, builder.getUnitAttr()};
 }
 
-static mlir::OperationState
-describeOp(mlir::Builder builder, llvm::StringRef name,
-           mlir::ValueRange operands,
-           llvm::ArrayRef<mlir::NamedAttribute> attributes,
-           mlir::TypeRange types, const std::optional<Caller> &caller) {
+mlir::OperationState
+Recorder::describeOp(llvm::StringRef name, mlir::ValueRange operands,
+                     llvm::ArrayRef<mlir::NamedAttribute> attributes,
+                     mlir::TypeRange types,
+                     const std::optional<Caller> &caller) {
   mlir::Location loc = builder.getUnknownLoc();
-  if (caller)
+  if (location)
+    loc = location;
+  else if (caller)
     loc = mlir::FileLineColLoc::get(builder.getContext(), caller->file_name(),
                                     caller->line(), caller->column());
   return {loc, ("fusion." + name).str(), operands, types, attributes};
@@ -223,10 +225,12 @@ mlir::Operation *
 Recorder::createOp(llvm::StringRef name, mlir::ValueRange operands,
                    llvm::ArrayRef<mlir::NamedAttribute> attributes,
                    mlir::TypeRange types, std::optional<Caller> caller) {
-  mlir::Operation *op = builder.create(
-      describeOp(builder, name, operands, attributes, types, caller));
-  if (mlir::failed(mlir::verify(op)))
+  mlir::Operation *op =
+      builder.create(describeOp(name, operands, attributes, types, caller));
+  if (mlir::failed(mlir::verify(op))) {
+    op->erase();
     rejectDiagnosed();
+  }
   return op;
 }
 
@@ -248,8 +252,7 @@ mlir::Value Recorder::create(llvm::StringRef name, mlir::ValueRange operands,
                              llvm::ArrayRef<mlir::NamedAttribute> attributes,
                              mlir::Type type, std::optional<Caller> caller) {
   if (!type)
-    type =
-        inferType(describeOp(builder, name, operands, attributes, {}, caller));
+    type = inferType(describeOp(name, operands, attributes, {}, caller));
   return createOp(name, operands, attributes, type, caller)->getResult(0);
 }
 

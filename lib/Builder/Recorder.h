@@ -82,8 +82,14 @@ public:
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttributes, resultAttributes;
   llvm::SmallVector<mlir::Value> results;
   Status status;
+  /// Null unless `Graph::locate` has given one.
+  mlir::LocationAttr location;
 
 private:
+  mlir::OperationState
+  describeOp(llvm::StringRef name, mlir::ValueRange operands,
+             llvm::ArrayRef<mlir::NamedAttribute> attributes,
+             mlir::TypeRange types, const std::optional<Caller> &caller);
   /// Throws what MLIR has reported.
   [[noreturn]] void rejectDiagnosed() const;
   mlir::Type inferType(const mlir::OperationState &state);

@@ -1,6 +1,7 @@
 //===- TensorOps.cpp - Shapes, reductions, indexing and products ----------===//
 
 #include "Recorder.h"
+#include "fuser/Dialect/Fusion/Transforms/Strides.h"
 
 namespace fuser {
 
@@ -44,6 +45,16 @@ Expr transpose(const Expr &x, const Dims &permutation) {
   });
 }
 
+bool shareMemory(const Expr &lhs, const Expr &rhs) {
+  auto getRoot = [](const Expr &x) {
+    mlir::Value value = Recorder::getValue(x);
+    while (value && fusion::isAlias(value.getDefiningOp()))
+      value = value.getDefiningOp()->getOperand(0);
+    return value;
+  };
+  return lhs.isTensor() && getRoot(lhs) == getRoot(rhs);
+}
+
 Expr slice(const Expr &x, int64_t dim, Extent start, Extent count,
            int64_t step) {
   return Recorder::record("slice", x, [&](Recorder &r) {
@@ -58,6 +69,24 @@ Expr slice(const Expr &x, int64_t dim, Extent start, Extent count,
                               {"steps", r.builder.getDenseI64ArrayAttr(steps)}},
                              r.getType(shape, x.dtype())));
   });
+}
+
+std::vector<Expr> chunk(const Expr &x, int64_t count, int64_t dim) {
+  std::vector<Expr> parts;
+  Recorder::record("chunk", x, [&](Recorder &r) {
+    if (count < 1)
+      r.reject("expected at least one part, got ", count);
+    Shape shape = x.shape();
+    Extent &size = shape[normalizeDim(dim, x.rank())], length = size / count;
+    size = length * count;
+    // Each call then checks that nothing is left over.
+    Expr whole = reshape(x, shape);
+    for (int64_t part = 0; part < count; ++part)
+      parts.push_back(slice(whole, dim, length * part, length));
+    return Expr();
+  });
+  parts.resize(std::max<int64_t>(count, 0), x);
+  return parts;
 }
 
 Expr pad(const Expr &x, const Shape &low, const Shape &high,
@@ -214,15 +243,22 @@ Expr matmul(const Expr &lhs, const Expr &rhs, const Expr &bias,
   });
 }
 
-static Expr applyIdentity(llvm::StringRef name, const Expr &x) {
-  return Recorder::record(name, x, [&](Recorder &r) {
+Expr cut(const Expr &x, const Shape &strides) {
+  return Recorder::record("cut", x, [&](Recorder &r) {
+    mlir::NamedAttrList attributes;
+    if (!strides.empty())
+      attributes.set("strides", getSizesAttr(r, strides));
     mlir::Value input = r.toTensor(x);
-    return r.toExpr(r.create(name, input, {}, input.getType()));
+    return r.toExpr(r.create("cut", input, attributes, input.getType()));
   });
 }
 
-Expr cut(const Expr &x) { return applyIdentity("cut", x); }
-Expr copy(const Expr &x) { return applyIdentity("copy", x); }
+Expr copy(const Expr &x) {
+  return Recorder::record("copy", x, [&](Recorder &r) {
+    mlir::Value input = r.toTensor(x);
+    return r.toExpr(r.create("copy", input, {}, input.getType()));
+  });
+}
 
 Expr item(const Expr &x) {
   return Recorder::record("item", x, [&](Recorder &r) {

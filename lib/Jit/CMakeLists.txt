@@ -1,6 +1,7 @@
 add_fuser_library(FuserJit
   Check.cpp
   Context.cpp
+  Copy.cpp
   Devices.cpp
   Function.cpp
   LayoutClass.cpp

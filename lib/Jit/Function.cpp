@@ -24,7 +24,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
 #include <cstdlib>
 #include <unordered_set>
@@ -35,38 +34,6 @@ namespace fuser {
 namespace {
 
 bool isList(const Value &value) { return value.getIf<Values>(); }
-
-/// Copies between any strides, with a program that is compiled like any other.
-Status copyTensor(const Tensor &target, const Tensor &source,
-                  const CallContext &context) {
-  constexpr size_t capacity = 256;
-  // Never destroyed, since the driver may be gone by then.
-  static auto *copiers = new Cache<Function>(capacity);
-
-  CacheKey key;
-  key.add(reinterpret_cast<intptr_t>(&context.device), source.dtype(),
-          source.sizes().size());
-  auto copier = copiers->get(key, [&]() -> Result<Cache<Function>::Pointer> {
-    auto dims = llvm::map_range(llvm::seq(source.sizes().size()), [](size_t i) {
-      return "d" + std::to_string(i);
-    });
-    std::string text =
-        llvm::formatv(R"(!t = !fusion.tensor<[{0}], {1}>
-      func.func @copy(%source: !t) -> !t {{
-        %copy = fusion.copy %source : !t
-        return %copy : !t
-      })",
-                      llvm::join(dims, ", "), nameOf(source.dtype()));
-    Result<Function> made =
-        Function::fromText(text, {.device = &context.device});
-    FUSER_CHECK(made);
-    return std::make_shared<const Function>(std::move(*made));
-  });
-  FUSER_CHECK(copier);
-  FUSER_CHECK((*copier)->call({source},
-                              {&context.allocator, context.stream, {target}}));
-  return {};
-}
 
 Result<func::FuncOp> findEntry(ModuleOp module, const std::string &entry) {
   SmallVector<func::FuncOp> found;
@@ -107,8 +74,10 @@ public:
       outputPorts.push_back(makePort("output " + std::to_string(i), type));
       outputPorts.back().written = true;
       if (std::optional<unsigned> updated =
-              fusion::getUpdatedArgument(source, i))
+              fusion::getUpdatedArgument(source, i)) {
         argumentPorts[*updated].written = true;
+        updatedArguments.push_back(*updated);
+      }
     }
   }
 
@@ -144,6 +113,7 @@ public:
   }
 
   func::FuncOp getSource() const { return source; }
+  std::span<const size_t> getUpdated() const { return updatedArguments; }
   const CompileOptions &getOptions() const { return options; }
 
 private:
@@ -294,6 +264,7 @@ private:
   func::FuncOp source;
   CompileOptions options;
   std::vector<Port> argumentPorts, outputPorts;
+  std::vector<size_t> updatedArguments;
   /// The arguments that the signature calls donated.
   llvm::SmallBitVector alwaysOffered;
   Cache<Executable> programs{programCapacity};
@@ -375,6 +346,10 @@ Device &Function::device() const { return *state->getOptions().device; }
 
 std::string Function::name() const {
   return state->getSource().getName().str();
+}
+
+std::span<const size_t> Function::updatedArguments() const {
+  return state->getUpdated();
 }
 
 std::string Function::ir() const { return toText(state->getSource()); }

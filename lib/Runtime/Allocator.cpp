@@ -2,9 +2,49 @@
 
 #include "fuser/Runtime/Allocator.h"
 
+#include "fuser/Runtime/Tensor.h"
+
 #include <algorithm>
 
 namespace fuser {
+namespace {
+
+class AllocatedStorage final : public Storage {
+public:
+  AllocatedStorage(Allocator &allocator, void *block, size_t bytes,
+                   Stream stream)
+      : allocator(allocator), block(block), bytes(bytes), stream(stream) {}
+  ~AllocatedStorage() override { allocator.deallocate(block, bytes, stream); }
+
+private:
+  Allocator &allocator;
+  void *block;
+  size_t bytes;
+  Stream stream;
+};
+
+} // namespace
+
+Result<Allocation> Allocation::make(Allocator &allocator, size_t bytes,
+                                    Stream stream) {
+  if (bytes == 0)
+    return Allocation{};
+  Result<void *> block = allocator.allocate(bytes, stream);
+  FUSER_CHECK(block);
+  auto storage =
+      std::make_shared<AllocatedStorage>(allocator, *block, bytes, stream);
+  if (!*block || reinterpret_cast<uintptr_t>(*block) % Allocator::alignment)
+    return makeError(ErrorKind::InvalidArgument,
+                     "expected the allocator to return a block aligned to ",
+                     Allocator::alignment, " bytes, got ", *block);
+  return Allocation{static_cast<std::byte *>(*block), std::move(storage)};
+}
+
+Result<Allocation>
+Allocator::allocateTensor(const std::shared_ptr<const Layout> &layout,
+                          Stream stream) {
+  return Allocation::make(*this, layout->footprint().size(), stream);
+}
 
 Result<void *> CountingAllocator::allocate(size_t bytes, Stream stream) {
   Result<void *> block = base.allocate(bytes, stream);

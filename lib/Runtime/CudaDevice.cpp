@@ -230,7 +230,7 @@ Result<DeviceInfo> describe(CUdevice gpu, int ordinal) {
   std::array<char, 256> model{};
   FUSER_CHECK(check(driver().cuDeviceGetName(model.data(), model.size(), gpu),
                     "query the GPU"));
-  DeviceInfo info{"cuda:" + std::to_string(ordinal), model.data()};
+  DeviceInfo info{"cuda:" + std::to_string(ordinal), model.data(), ordinal};
   int major = 0, minor = 0;
   for (auto [value, attribute] :
        {std::pair(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),

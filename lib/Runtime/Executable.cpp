@@ -41,10 +41,27 @@ size_t getPlanCapacity(const Program &program) {
                     Executable::planCapacity);
 }
 
+std::vector<const Step *> findLastReaders(const Program &program) {
+  std::vector<const Step *> readers(program.arguments.size());
+  auto set = [&](SlotId slot, const Step *step) {
+    if (SlotId root = program.slots[slot].root;
+        root < readers.size() && program.slots[slot].isBuffer)
+      readers[root] = program.arguments[root].written ? nullptr : step;
+  };
+  for (const Phase &phase : program.phases)
+    for (const Step &step : phase.steps)
+      for (SlotId slot : step.reads)
+        set(slot, &step);
+  for (SlotId slot : program.results)
+    set(slot, nullptr);
+  return readers;
+}
+
 } // namespace
 
 Executable::Executable(Program program, Environment environment)
     : program(std::move(program)), environment(std::move(environment)),
+      lastReaders(findLastReaders(this->program)),
       plans(getPlanCapacity(this->program)),
       variants(this->program.segments.size()) {
   std::map<std::tuple<DType, const std::vector<SizeId> &,

@@ -41,12 +41,6 @@ Result<Values> callOut(const ExternalFunction &function,
   }
 }
 
-bool overlap(const Tensor &a, const Tensor &b) {
-  Layout::Footprint x = a.layout().footprint(), y = b.layout().footprint();
-  return toWord(a.data()) + x.begin < toWord(b.data()) + y.end &&
-         toWord(b.data()) + y.begin < toWord(a.data()) + x.end;
-}
-
 } // namespace
 
 //===----------------------------------------------------------------------===//
@@ -217,8 +211,12 @@ Status Frame::copy(const Tensor &target, const Tensor &source) const {
 
 Status Frame::execute(const PlannedAlloc &alloc) {
   size_t bytes = alloc.footprint.size();
-  Result<Allocation> block = allocate(bytes);
+  Result<Allocation> block =
+      alloc.layout && bytes != 0
+          ? context.allocator.allocateTensor(alloc.layout, context.stream)
+          : Allocation::make(context.allocator, bytes, context.stream);
   FUSER_CHECK(block);
+  hold(bytes);
   cells[alloc.slot] = {toWord(block->data) - alloc.footprint.begin,
                        std::move(block->storage), bytes};
   return {};
@@ -226,6 +224,11 @@ Status Frame::execute(const PlannedAlloc &alloc) {
 
 Status Frame::execute(const PlannedDealloc &dealloc) {
   liveBytes -= std::exchange(cells[dealloc.slot], {}).bytes;
+  return {};
+}
+
+Status Frame::execute(const PlannedRelease &release) {
+  arguments[release.argument] = {};
   return {};
 }
 
@@ -395,7 +398,8 @@ bool Frame::canAdopt(const Tensor &tensor, const Layout &expected) const {
     return tensor.storage().use_count() == 1;
   for (size_t i = 0; i < arguments.size(); ++i)
     if (const auto *argument = arguments[i].getIf<Tensor>();
-        argument && program.arguments[i].written && overlap(*argument, tensor))
+        argument && program.arguments[i].written &&
+        mayOverlap(*argument, tensor))
       return false;
   return true;
 }
@@ -413,7 +417,7 @@ Status Frame::receive(const PlannedCall &planned, const Values &results) {
                      layout->footprint().size()};
       hold(cells[root].bytes);
     } else {
-      FUSER_CHECK(execute(PlannedAlloc{root, layout->footprint()}));
+      FUSER_CHECK(execute(PlannedAlloc{root, layout->footprint(), layout}));
       FUSER_CHECK(copy(tensorAt(places[i]), tensor));
     }
   }

@@ -18,8 +18,8 @@ public:
   Frame &operator=(const Frame &) = delete;
   ~Frame();
 
-  /// Checks and plans. Only then does it take the donated arguments. The others
-  /// must outlive the frame.
+  /// Checks and plans. Only then does it take the donated arguments. It clears
+  /// the others after their last use, so the list must outlive the frame.
   Status start(std::span<Value> values);
   /// Runs to the end, or up to a suspension, and returns what it hands out.
   Result<Values> proceed();
@@ -67,6 +67,7 @@ private:
 
   Status execute(const PlannedAlloc &alloc);
   Status execute(const PlannedDealloc &dealloc);
+  Status execute(const PlannedRelease &release);
   Status execute(const PlannedLaunch &launch);
   Status execute(const PlannedMatmul &matmul);
   Status execute(const PlannedCall &planned);
@@ -79,7 +80,7 @@ private:
   const Program &program;
   CallContext context;
   std::optional<Budget> budget;
-  std::span<const Value> arguments;
+  std::span<Value> arguments;
 
   /// A call that binds symbols sets `next`.
   Stage current, next;

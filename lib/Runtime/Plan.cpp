@@ -34,8 +34,12 @@ public:
                          plan.entering));
     plan.steps.reserve(program.phases[plan.phase].steps.size());
     tasks.emplace_back();
-    for (const Step &step : program.phases[plan.phase].steps)
+    for (const Step &step : program.phases[plan.phase].steps) {
       FUSER_CHECK(add(step));
+      // A budget may have to read an argument again.
+      if (!limits)
+        releaseArguments(step);
+    }
     if (plan.phase + 1 == program.phases.size()) {
       tasks.emplace_back();
       FUSER_CHECK(locate(program.results, plan.results));
@@ -65,22 +69,33 @@ private:
     return {};
   }
 
+  void releaseArguments(const Step &step) {
+    for (SlotId read : step.reads)
+      if (SlotId root = program.slots[read].root;
+          root < program.arguments.size() &&
+          executable.lastReaders[root] == &step)
+        plan.steps.emplace_back(PlannedRelease{root});
+  }
+
   Status fit(const Limits &limits) {
     const PhaseFlow &phase = executable.getFlow(plan.phase);
     std::vector<Layout::Footprint> footprints;
+    std::vector<std::shared_ptr<const Layout>> layouts;
+    const Shape none;
     for (const memory::Content &content : phase.flow.contents) {
-      Layout::Footprint &footprint = footprints.emplace_back();
-      if (!content.isOwned)
-        continue;
-      Result<const Shape *> shape = shapeOf(content.buffer);
+      Result<const Shape *> shape =
+          content.isOwned ? shapeOf(content.buffer) : &none;
       FUSER_CHECK(shape);
-      footprint = (*shape)->footprint;
+      footprints.push_back((*shape)->footprint);
+      layouts.push_back((*shape)->layout);
     }
     auto planSpare = [&](memory::TaskId task) {
       return append(*phase.steps[task], tasks[task]);
     };
-    return fitBudget(program, {phase, tasks, std::move(footprints), planSpare},
-                     limits, plan);
+    return fitBudget(
+        program,
+        {phase, tasks, std::move(footprints), std::move(layouts), planSpare},
+        limits, plan);
   }
 
   Result<const Shape *> shapeOf(SlotId id) {
@@ -205,7 +220,8 @@ private:
   Status add(const Step::Alloc &, const Step &step) {
     Result<const Shape *> shape = shapeOf(step.writes[0]);
     FUSER_CHECK(shape);
-    plan.steps.emplace_back(PlannedAlloc{step.writes[0], (*shape)->footprint});
+    plan.steps.emplace_back(
+        PlannedAlloc{step.writes[0], (*shape)->footprint, (*shape)->layout});
     return {};
   }
 

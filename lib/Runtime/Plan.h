@@ -22,10 +22,17 @@ struct Place {
 struct PlannedAlloc {
   SlotId slot;
   Layout::Footprint footprint;
+  /// Null if the block is larger than the buffer.
+  std::shared_ptr<const Layout> layout;
 };
 
 struct PlannedDealloc {
   SlotId slot;
+};
+
+/// Drops the call's reference to an argument.
+struct PlannedRelease {
+  SlotId argument;
 };
 
 struct PlannedLaunch {
@@ -98,10 +105,12 @@ struct PlannedSwap {
 
 /// The large ones lie beside the list, so that a budget can repeat them
 /// cheaply.
-using PlannedStep = std::variant<
-    PlannedAlloc, PlannedDealloc, std::reference_wrapper<PlannedLaunch>,
-    std::reference_wrapper<PlannedMatmul>, std::reference_wrapper<PlannedCall>,
-    PlannedItem, PlannedCopy, PlannedAwait, PlannedSwap>;
+using PlannedStep =
+    std::variant<PlannedAlloc, PlannedDealloc, PlannedRelease,
+                 std::reference_wrapper<PlannedLaunch>,
+                 std::reference_wrapper<PlannedMatmul>,
+                 std::reference_wrapper<PlannedCall>, PlannedItem, PlannedCopy,
+                 PlannedAwait, PlannedSwap>;
 
 /// The symbols bound so far, and the sizes that follow from them.
 struct Bindings {
@@ -167,6 +176,7 @@ struct PlanOutline {
   std::span<const PlannedTask> tasks;
   /// By content.
   std::vector<Layout::Footprint> footprints;
+  std::vector<std::shared_ptr<const Layout>> layouts;
   /// Appends a spare task to the plan's steps. That may compile its kernel.
   std::function<Status(memory::TaskId)> planSpare;
 };

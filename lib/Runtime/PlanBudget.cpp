@@ -167,7 +167,10 @@ private:
   }
 
   void allocate(ContentId content) {
-    steps.emplace_back(PlannedAlloc{select(content), getAllocation(content)});
+    Layout::Footprint bytes = getAllocation(content);
+    bool isExact = bytes.begin == outline.footprints[content].begin;
+    steps.emplace_back(PlannedAlloc{
+        select(content), bytes, isExact ? outline.layouts[content] : nullptr});
     isResident[content] = true;
   }
 

@@ -11,20 +11,6 @@
 namespace fuser {
 namespace {
 
-class AllocatedStorage final : public Storage {
-public:
-  AllocatedStorage(Allocator &allocator, void *block, size_t bytes,
-                   Stream stream)
-      : allocator(allocator), block(block), bytes(bytes), stream(stream) {}
-  ~AllocatedStorage() override { allocator.deallocate(block, bytes, stream); }
-
-private:
-  Allocator &allocator;
-  void *block;
-  size_t bytes;
-  Stream stream;
-};
-
 int64_t elementBytes(const Layout &layout) {
   return static_cast<int64_t>(sizeOf(layout.dtype));
 }
@@ -128,21 +114,6 @@ Layout::Footprint Layout::footprint() const {
   return bytes;
 }
 
-Result<Allocation> Allocation::make(Allocator &allocator, size_t bytes,
-                                    Stream stream) {
-  if (bytes == 0)
-    return Allocation{};
-  Result<void *> block = allocator.allocate(bytes, stream);
-  FUSER_CHECK(block);
-  auto storage =
-      std::make_shared<AllocatedStorage>(allocator, *block, bytes, stream);
-  if (!*block || reinterpret_cast<uintptr_t>(*block) % Allocator::alignment)
-    return makeError(ErrorKind::InvalidArgument,
-                     "expected the allocator to return a block aligned to ",
-                     Allocator::alignment, " bytes, got ", *block);
-  return Allocation{static_cast<std::byte *>(*block), std::move(storage)};
-}
-
 Tensor::Tensor(Device &device, void *data, std::shared_ptr<const Layout> layout,
                std::shared_ptr<Storage> storage)
     : owner(&device), first(static_cast<std::byte *>(data)),
@@ -152,6 +123,13 @@ Tensor::Tensor(Device &device, void *data, Layout layout,
                std::shared_ptr<Storage> storage)
     : Tensor(device, data, std::make_shared<const Layout>(std::move(layout)),
              std::move(storage)) {}
+
+bool mayOverlap(const Tensor &lhs, const Tensor &rhs) {
+  Layout::Footprint x = lhs.layout().footprint(), y = rhs.layout().footprint();
+  auto distance = reinterpret_cast<intptr_t>(rhs.data()) -
+                  reinterpret_cast<intptr_t>(lhs.data());
+  return x.begin < distance + y.end && distance + y.begin < x.end;
+}
 
 Result<Tensor> Tensor::empty(Device &device, Layout layout,
                              const AllocationOptions &options) {

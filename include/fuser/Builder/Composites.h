@@ -17,6 +17,19 @@ Expr mean(const Expr &x, const Dims &dims, bool keep = false);
 Expr softmax(const Expr &x, int64_t dim = -1);
 Expr logSoftmax(const Expr &x, int64_t dim = -1);
 
+/// The statistics keep the input's rank, and the type that they were computed
+/// in.
+struct Normalized {
+  Expr result, mean, variance;
+  /// One over the standard deviation.
+  Expr scale;
+};
+/// Gives the elements along `dims` a mean of 0 and a variance of 1, or without
+/// `center` only a mean square of 1. `weight` and `bias` broadcast to the
+/// result.
+Normalized normalize(const Expr &x, const Dims &dims, const Expr &weight,
+                     const Expr &bias, const Expr &epsilon, bool center = true);
+
 /// These normalize the last dimension. `weight` and `bias` may be `{}`.
 Expr layerNorm(const Expr &x, const Expr &weight, const Expr &bias,
                const Expr &epsilon = 1e-5);

@@ -29,6 +29,8 @@ struct ExprType {
   DType dtype;
   /// Absent for a scalar.
   std::optional<Shape> shape;
+  /// The order of the tensor that is expected, which saves copying it.
+  Dims order;
 };
 
 /// A function under construction. Copies share it, and only one thread may use
@@ -79,8 +81,14 @@ public:
   std::vector<Expr> suspend(const std::vector<Expr> &outputs,
                             const std::vector<ExprType> &inputs);
 
+  /// Messages say that later ops stand at `location`, such as `model.py:12`.
+  void locate(std::string_view location);
+
   /// Records an error, unless there is one already.
   void fail(std::string message);
+  /// Returns the error and forgets it, so that the graph can go on. The values
+  /// that were made since it arose stay empty.
+  Status takeError();
   /// The graph may be extended and compiled again afterwards.
   Result<Function> compile(CompileOptions options = {}) const;
 

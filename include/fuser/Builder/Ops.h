@@ -80,9 +80,13 @@ Expr broadcast(const Expr &x, const Shape &shape);
 Expr broadcast(const Expr &x, const Shape &shape, const Dims &dims);
 Expr reshape(const Expr &x, const Shape &shape);
 Expr transpose(const Expr &x, const Dims &permutation);
+/// Whether both are one tensor, or views of one.
+bool shareMemory(const Expr &lhs, const Expr &rhs);
 /// The `count` elements at `start`, `start + step` and so on.
 Expr slice(const Expr &x, int64_t dim, Extent start, Extent count,
            int64_t step = 1);
+/// Equal parts, so `count` must divide the dimension.
+std::vector<Expr> chunk(const Expr &x, int64_t count, int64_t dim);
 /// `value` is a number.
 Expr pad(const Expr &x, const Shape &low, const Shape &high,
          const Expr &value = 0);
@@ -134,6 +138,15 @@ Expr scatter(const Expr &x, const Expr &indices, const Expr &updates,
              int64_t dim, ScatterOptions options = {},
              Caller caller = Caller::current());
 
+/// NumPy's `x[i, :, j]` is `index(x, {i, {}, j})`. The indices are integers
+/// that broadcast with each other, and negative ones count from the end.
+Expr index(const Expr &x, const std::vector<Expr> &indices,
+           Caller caller = Caller::current());
+/// `x` with `updates` in the place of what `index` would return.
+Expr indexPut(const Expr &x, const std::vector<Expr> &indices,
+              const Expr &updates, ScatterOptions options = {},
+              Caller caller = Caller::current());
+
 /// Reports the indices outside [0, `bound`), and turns them into -1.
 Expr checkIndex(const Expr &indices, Extent bound,
                 Caller caller = Caller::current());
@@ -145,8 +158,8 @@ Expr checkIndex(const Expr &indices, Extent bound,
 /// `[batch..., m, k]` times `[batch..., k, n]` or `[k, n]`, plus a bias `[n]`.
 Expr matmul(const Expr &lhs, const Expr &rhs, const Expr &bias = {},
             Accuracy accuracy = Accuracy::Full);
-/// Forces the tensor into memory.
-Expr cut(const Expr &x);
+/// Forces the tensor into memory, and there gives it `strides` if any.
+Expr cut(const Expr &x, const Shape &strides = {});
 /// A result that is a copy has memory of its own.
 Expr copy(const Expr &x);
 /// The element of a tensor of rank 0, for which the host waits.

@@ -102,6 +102,7 @@ public:
   /// `fusion.suspend` it returns that op's operands instead, and a `Ticket`.
   ///
   /// If the arguments or the budget are refused, the list stays as it was.
+  /// Without a budget, each argument is let go after its last use.
   Result<Values> call(Values &&arguments,
                       const CallOptions &options = {}) const;
   Result<Values> call(const Values &arguments,
@@ -126,6 +127,8 @@ public:
 
   Device &device() const;
   std::string name() const;
+  /// The positions of the arguments that it updates in place.
+  std::span<const size_t> updatedArguments() const;
   /// The program as it was given, before any pass.
   std::string ir() const;
   /// The variants that calls have needed so far.
@@ -136,6 +139,10 @@ public:
 private:
   std::shared_ptr<Impl> state;
 };
+
+/// Copies between tensors of one type and the same sizes, with any strides.
+Status copyTensor(const Tensor &target, const Tensor &source,
+                  const CallContext &context);
 
 } // namespace fuser
 

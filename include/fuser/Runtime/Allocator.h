@@ -6,6 +6,7 @@
 #include "fuser/Runtime/Result.h"
 
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 namespace fuser {
@@ -13,6 +14,24 @@ namespace fuser {
 /// A `CUstream`. The default is CUDA's default stream.
 struct Stream {
   void *handle = nullptr;
+};
+
+/// Owns a block of device memory.
+class Storage {
+public:
+  virtual ~Storage() = default;
+};
+
+class Allocator;
+struct Layout;
+
+/// Takes `bytes` from an allocator, and returns them when the storage dies.
+struct Allocation {
+  std::byte *data = nullptr;
+  std::shared_ptr<Storage> storage;
+
+  static Result<Allocation> make(Allocator &allocator, size_t bytes,
+                                 Stream stream);
 };
 
 /// Hands out device memory in stream order: a block may be used by work queued
@@ -28,6 +47,10 @@ public:
   virtual ~Allocator() = default;
   virtual Result<void *> allocate(size_t bytes, Stream stream) = 0;
   virtual void deallocate(void *block, size_t bytes, Stream stream) = 0;
+  /// The footprint of a tensor. An allocator whose blocks are the tensors of a
+  /// framework overrides this, and finds its storage again in a call's results.
+  virtual Result<Allocation>
+  allocateTensor(const std::shared_ptr<const Layout> &layout, Stream stream);
   /// A request takes up the next multiple of this, and counts so in a budget.
   virtual size_t granularity() const { return 1; }
 };

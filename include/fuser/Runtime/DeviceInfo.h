@@ -17,6 +17,8 @@ struct DeviceInfo {
   std::string name;
   /// The hardware, such as `NVIDIA H100 80GB HBM3`.
   std::string model;
+  /// The N of `cuda:N`.
+  int ordinal = 0;
   CodeFormat format = CodeFormat::PTX;
   /// 90 for sm_90.
   int computeCapability = 90;

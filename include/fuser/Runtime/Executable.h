@@ -85,6 +85,8 @@ private:
   Program program;
   Environment environment;
   bool hasSuspend = false;
+  /// By argument: the step after which a call can let go of it, or null.
+  std::vector<const Step *> lastReaders;
   /// By slot. Slots of one type have the same number.
   std::vector<uint32_t> shapeNumbers;
   size_t numShapes = 0;

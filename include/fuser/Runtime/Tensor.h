@@ -36,21 +36,6 @@ struct Layout {
   Footprint footprint() const;
 };
 
-/// Owns a block of device memory.
-class Storage {
-public:
-  virtual ~Storage() = default;
-};
-
-/// Takes `bytes` from an allocator, and returns them when the storage dies.
-struct Allocation {
-  std::byte *data = nullptr;
-  std::shared_ptr<Storage> storage;
-
-  static Result<Allocation> make(Allocator &allocator, size_t bytes,
-                                 Stream stream);
-};
-
 /// Where a new tensor's memory comes from, and the stream that will use it.
 struct AllocationOptions {
   /// Null means the device's own.
@@ -101,6 +86,9 @@ private:
   std::shared_ptr<const Layout> shape;
   std::shared_ptr<Storage> memory;
 };
+
+/// Whether the ranges of addresses that two tensors span have a byte in common.
+bool mayOverlap(const Tensor &lhs, const Tensor &rhs);
 
 /// Prints like `[2, 3]`.
 std::string toString(const Dims &dims);

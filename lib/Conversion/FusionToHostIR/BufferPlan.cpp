@@ -3,8 +3,9 @@
 // Each top-level op is a step. Walking backward:
 //
 // 1. Find the last step that reads each tensor, directly or through a view.
-// 2. Carry the layouts and updates of the signature to the steps that compute
-//    them, through views that can be undone and through chains of scatters.
+// 2. Carry the layouts and updates of the signature, and the strides of cuts,
+//    to the steps that compute them, through views that can be undone and
+//    through chains of scatters.
 //
 // Walking forward, a view takes its operand's memory, and any other tensor
 // takes the first of these that it may write:
@@ -109,6 +110,10 @@ BufferPlan::BufferPlan(func::FuncOp func, bool reuseInPlace)
 }
 
 void BufferPlan::findTargets() {
+  for (CutOp cut : func.getOps<CutOp>())
+    if (std::optional<Sizes> strides = getCutStrides(cut))
+      targets.try_emplace(cut, *strides, Value());
+
   OperandRange results = func.front().getTerminator()->getOperands();
   SmallVector<std::pair<Value, unsigned>> updates;
   DenseMap<Value, unsigned> updatesInGroup;
@@ -134,7 +139,8 @@ void BufferPlan::findTargets() {
 
 void BufferPlan::findLastReads() {
   auto passTarget = [&](Value from, Value to, std::optional<Sizes> strides) {
-    if (!strides)
+    if (Operation *source = to.getDefiningOp();
+        !strides || (source && getCutStrides(source)))
       return;
     Target target{*strides, targets[from].argument};
     if (auto [known, isNew] = targets.try_emplace(to, target);

@@ -174,7 +174,7 @@ private:
           write(step);
           return success();
         })
-        .Case<CopyOp, ReshapeOp>([&](auto step) {
+        .Case<CopyOp, CutOp, ReshapeOp>([&](auto step) {
           copy(step.getLoc(), step.getInput(), plan[step.getResult()]);
           return success();
         })

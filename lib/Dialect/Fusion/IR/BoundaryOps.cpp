@@ -8,6 +8,18 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
+LogicalResult CutOp::verify() {
+  std::optional<ArrayRef<Size>> strides = getStrides();
+  if (!strides)
+    return success();
+  if (failed(verifyCount(getLoc(), "strides", strides->size(), getType())))
+    return failure();
+  if (repeatsElements(getType().getShape(), *strides))
+    return emitOpError("expected strides that keep the elements apart, got ")
+           << toString(*strides);
+  return success();
+}
+
 LogicalResult MatmulOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
                                          Adaptor op,
                                          SmallVectorImpl<Type> &types) {

@@ -403,6 +403,13 @@ Sizes getDenseStrides(ArrayRef<Size> shape, ArrayRef<int64_t> order) {
   return strides;
 }
 
+bool repeatsElements(ArrayRef<Size> shape, ArrayRef<Size> strides) {
+  return llvm::none_of(shape, [](Size extent) { return extent.is(0); }) &&
+         llvm::any_of(llvm::seq(shape.size()), [&](size_t axis) {
+           return strides[axis].is(0) && !shape[axis].is(1);
+         });
+}
+
 Sizes delinearize(Size linear, ArrayRef<Size> shape) {
   // The outermost digit of an index in range needs no `mod`.
   const Size *outermost =

@@ -92,7 +92,9 @@ void AllocationOrder::visit(Operation *op) {
   for (Value result : op->getResults()) {
     if (!isa<TensorType>(result.getType()))
       continue;
-    if (ArrayRef<int64_t> hint = getOrderHint(result); !hint.empty())
+    if (std::optional<Sizes> strides = getCutStrides(op))
+      assign(result, {getStrideOrder(getShape(result), *strides), allAxes});
+    else if (ArrayRef<int64_t> hint = getOrderHint(result); !hint.empty())
       assign(result, {Order(hint), allAxes});
     else if (isa<ExternalOp, MatmulOp, SegmentOp>(op))
       assign(result, {getRowMajor(result), allAxes});

@@ -5,7 +5,8 @@
 //
 // 1. A result needs the layout that the signature gives it. One that has none,
 //    and is neither a view nor an update, is given its inferred order.
-// 2. An operand of a matrix product needs its batch axes outermost.
+// 2. An operand of a matrix product needs its batch axes outermost, and that
+//    of a cut needs the strides that the cut states.
 // 3. Walking backward, a need passes through views, and through a scatter to
 //    the input that it overwrites. The first need of a tensor wins.
 //
@@ -73,6 +74,8 @@ public:
       return;
 
     Value result = op->getResult(0);
+    if (getCutStrides(op))
+      needs[result] = inferred.getOrder(result);
     Order order = getOrder(result);
     if (llvm::is_sorted(order))
       op->removeDiscardableAttr(orderName);

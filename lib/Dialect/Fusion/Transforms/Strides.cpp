@@ -34,13 +34,6 @@ bool isDense(ArrayRef<Size> shape, ArrayRef<Size> strides) {
                     getDenseStrides(shape, getStrideOrder(shape, strides)));
 }
 
-bool repeatsElements(ArrayRef<Size> shape, ArrayRef<Size> strides) {
-  return llvm::none_of(shape, [](Size extent) { return extent.is(0); }) &&
-         llvm::any_of(llvm::seq(shape.size()), [&](size_t axis) {
-           return strides[axis].is(0) && !shape[axis].is(1);
-         });
-}
-
 namespace {
 /// Neighbouring axes that step through memory as one.
 struct Run {
@@ -94,6 +87,13 @@ bool isAlias(Operation *op) {
   return op && (op->hasTrait<View>() || isa<CutOp>(op));
 }
 
+std::optional<Sizes> getCutStrides(Operation *op) {
+  auto cut = dyn_cast<CutOp>(op);
+  if (!cut || !cut.getStrides())
+    return std::nullopt;
+  return Sizes(*cut.getStrides());
+}
+
 DenseMap<Value, Value> getAliasRoots(Block &block) {
   DenseMap<Value, Value> roots;
   for (Operation &op : block)
@@ -114,6 +114,8 @@ std::optional<Sizes> getViewStrides(Operation *alias, ArrayRef<Size> strides) {
       sliced.push_back(extent.is(1) ? stride : stride * step);
     return sliced;
   }
+  if (std::optional<Sizes> stated = getCutStrides(alias))
+    return placeAlike(to, strides, *stated) ? stated : std::nullopt;
   auto broadcast = dyn_cast<BroadcastOp>(alias);
   if (!broadcast)
     return getReshapedStrides(from, strides, to);

@@ -17,8 +17,22 @@ def Fusion_CutOp : Fusion_IdentityOp<"cut", [Pure]> {
   let description = [{
     ```mlir
     %stored = fusion.cut %x : <[n], f32>
+    %columns = fusion.cut %y strides [1, n] : <[n, d], f32>
     ```
+
+    With `strides` the result has those, and so every view of it has known
+    strides too. A kernel stores the operand that way if it can, and otherwise
+    it is copied. This gives a registered function the layout that it needs.
+
+    Constraints:
+    - There is a stride for each dimension, and they keep the elements apart.
   }];
+  let arguments = (ins Fusion_Tensor:$input,
+                       OptionalAttr<Fusion_SizesAttr>:$strides);
+  let assemblyFormat = [{
+    $input (`strides` custom<Sizes>($strides)^)? attr-dict `:` type($result)
+  }];
+  let hasVerifier = 1;
 }
 
 def Fusion_CopyOp : Fusion_IdentityOp<"copy", [Pure, Fusion_Elementwise]> {

@@ -50,6 +50,9 @@ Size dot(mlir::MLIRContext *context, llvm::ArrayRef<Size> lhs,
 Sizes getDenseStrides(llvm::ArrayRef<Size> shape,
                       llvm::ArrayRef<int64_t> order = {});
 
+/// Whether an axis of several elements has the stride 0.
+bool repeatsElements(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> strides);
+
 /// The index in `shape` whose row-major linear index is `linear`.
 Sizes delinearize(Size linear, llvm::ArrayRef<Size> shape);
 

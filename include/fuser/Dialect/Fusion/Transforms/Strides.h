@@ -25,9 +25,6 @@ bool placeAlike(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> lhs,
 /// Whether the strides pack the axes in some order.
 bool isDense(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> strides);
 
-/// Whether an axis of several elements has the stride 0.
-bool repeatsElements(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> strides);
-
 /// The strides under which the same elements have the shape `to`, if any.
 std::optional<Sizes> getReshapedStrides(llvm::ArrayRef<Size> from,
                                         llvm::ArrayRef<Size> strides,
@@ -36,6 +33,9 @@ std::optional<Sizes> getReshapedStrides(llvm::ArrayRef<Size> from,
 /// Whether the op's result may be its operand's memory: a view or a cut. `op`
 /// may be null.
 bool isAlias(mlir::Operation *op);
+
+/// The strides that `op` states, if it is a cut.
+std::optional<Sizes> getCutStrides(mlir::Operation *op);
 
 /// For each result of an alias in `block`, the value that heads its chain.
 llvm::DenseMap<Value, Value> getAliasRoots(mlir::Block &block);

@@ -1,0 +1,174 @@
+#!/usr/bin/env python3
+"""Times whole models under several torch.compile backends on one GPU.
+
+Each measurement has its own process and cold caches.
+
+    models.py serve eager aot_eager inductor cudagraphs fuser
+    models.py train inductor inductor:0.7 inductor:checkpoint eager:cpu fuser fuser:2.7
+
+After a colon: Inductor's activation_memory_budget, Fuser's budget in GiB,
+`checkpoint` for per-layer checkpointing, or `cpu` for save_on_cpu.
+"""
+
+import argparse
+import contextlib
+import json
+import multiprocessing
+import os
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+
+for cache in ("TORCHINDUCTOR_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"):
+    os.environ[cache] = tempfile.mkdtemp()
+
+import torch  # noqa: E402
+import transformers  # noqa: E402
+
+Row = dict[str, float]
+GIB = 1 << 30
+
+
+def bert() -> torch.nn.Module:
+    return transformers.BertModel(transformers.BertConfig())
+
+
+def llama() -> torch.nn.Module:
+    config = transformers.LlamaConfig(
+        hidden_size=2048,
+        intermediate_size=5632,
+        num_hidden_layers=8,
+        num_attention_heads=32,
+        num_key_value_heads=8,
+        vocab_size=32000,
+        use_cache=False,
+    )
+    return transformers.LlamaForCausalLM(config)
+
+
+def milliseconds(fn: Callable, inputs: list[torch.Tensor]) -> float:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for x in inputs:
+        fn(x)
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / len(inputs) * 1e3
+
+
+def compile_with(
+    model: Callable, backend: str, options: dict | None = None
+) -> Callable:
+    if backend == "eager":
+        return model
+    if backend == "cudagraphs":
+        return torch.compile(model, mode="reduce-overhead")
+    return torch.compile(model, backend=backend, options=options)
+
+
+def tokens(batch: int, length: int) -> torch.Tensor:
+    return torch.randint(30000, (batch, length), device="cuda")
+
+
+def build(make: Callable[[], torch.nn.Module]) -> torch.nn.Module:
+    torch.manual_seed(0)
+    with torch.device("cuda"):
+        return make().bfloat16()
+
+
+def relative_error(got: torch.Tensor, want: torch.Tensor) -> float:
+    return ((got.float() - want.float()).norm() / want.float().norm()).item()
+
+
+def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
+    torch.set_grad_enabled(False)
+    torch.backends.cuda.enable_cudnn_sdp(
+        False
+    )  # It plans anew for each shape, hiding all else.
+    model, shapes = build(make).eval(), random.Random(0)
+    stream = [tokens(shapes.randint(2, 4), shapes.randint(16, 128)) for _ in range(210)]
+    fn, x = compile_with(model, mode), tokens(3, 50)
+    want = model(x)[0]
+    torch._dynamo.maybe_mark_dynamic(x, [0, 1])
+    row = {"first call s": milliseconds(fn, [x]) / 1e3}
+    milliseconds(fn, stream[:10])
+    row["changing shapes ms"] = milliseconds(fn, stream[10:])
+    milliseconds(fn, [x] * 5)
+    row["one shape ms"] = milliseconds(fn, [x] * 50)
+    row["error"] = relative_error(fn(x)[0], want)
+    return row
+
+
+def train(make: Callable[[], torch.nn.Module], mode: str) -> Row:
+    model, x = build(make).train(), tokens(8, 2048)
+
+    def loss_of(x: torch.Tensor) -> torch.Tensor:
+        return model(
+            x, labels=x
+        ).loss  # Returning the logits too would keep them, and a zero tangent, alive.
+
+    loss_of(x).backward()
+    want = [p.grad for p in model.parameters()]
+    backend, _, how = mode.partition(":")
+    options = None
+    if how == "checkpoint":
+        model.gradient_checkpointing_enable()
+    elif how[:1].isdigit() and backend == "fuser":
+        options = {"memory_budget": int(float(how) * GIB)}
+    elif how[:1].isdigit():
+        torch._functorch.config.activation_memory_budget = float(how)
+    fn = compile_with(loss_of, backend, options)
+
+    def step(x: torch.Tensor) -> None:
+        model.zero_grad()
+        with (
+            torch.autograd.graph.save_on_cpu(pin_memory=True)
+            if how == "cpu"
+            else contextlib.nullcontext()
+        ):
+            loss = fn(x)
+        loss.backward()
+
+    model.zero_grad()
+    base = torch.cuda.memory_allocated()
+    row = {"first step s": milliseconds(step, [x]) / 1e3}
+    milliseconds(step, [x])
+    torch.cuda.reset_peak_memory_stats()
+    row["step ms"] = milliseconds(step, [x] * 5)
+    row["peak GiB"] = (torch.cuda.max_memory_allocated() - base) / GIB
+    row["error"] = max(
+        relative_error(p.grad, w) for p, w in zip(model.parameters(), want, strict=True)
+    )
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("job", choices=["serve", "train"])
+    parser.add_argument("modes", nargs="+")
+    parser.add_argument("--json")
+    options = parser.parse_args()
+    job, models = (serve, [bert, llama]) if options.job == "serve" else (train, [llama])
+    rows = {}
+    for make in models:
+        for mode in options.modes:
+            name = f"{make.__name__} {mode}"
+            with ProcessPoolExecutor(
+                1, multiprocessing.get_context("spawn")
+            ) as process:
+                rows[name] = process.submit(job, make, mode).result()
+            print(
+                f"{name:28}"
+                + "   ".join(f"{key} {value:.4g}" for key, value in rows[name].items()),
+                flush=True,
+            )
+            if options.json:
+                with open(options.json, "w") as file:
+                    json.dump(rows, file, indent=1)
+
+
+if __name__ == "__main__":
+    main()

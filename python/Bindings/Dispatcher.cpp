@@ -1,0 +1,148 @@
+//===- Dispatcher.cpp - Calls of the Python API ---------------------------===//
+
+#include "Dispatcher.h"
+
+#include "DLPack.h"
+#include "Torch.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+namespace fuser::python {
+namespace {
+
+/// Calls `visit` with each value's type, and for a tensor with a label for each
+/// size: -1 for a size of 1, and otherwise a number that equal sizes share.
+template <typename Visit>
+void forEachType(const Values &values, Visit visit) {
+  Dims seen;
+  std::optional<Dims> labels;
+  for (const Value &value : values) {
+    const auto *tensor = value.getIf<Tensor>();
+    if (!tensor) {
+      visit(value.getIf<bool>()     ? DType::Bool
+            : value.getIf<double>() ? DType::F64
+                                    : DType::I64,
+            std::optional<Dims>());
+      continue;
+    }
+    labels = tensor->sizes();
+    for (int64_t &label : *labels) {
+      int64_t size = label;
+      label = size == 1 ? -1 : std::ranges::find(seen, size) - seen.begin();
+      if (label == std::ssize(seen))
+        seen.push_back(size);
+    }
+    visit(tensor->dtype(), labels);
+  }
+}
+
+Values toValues(Exchange &exchange, const nb::args &arguments) {
+  Values values;
+  values.reserve(arguments.size());
+  for (nb::handle argument : arguments)
+    values.push_back(exchange.toValue(argument));
+  return values;
+}
+
+/// Nothing, the only result, or a tuple.
+nb::object toResult(const std::shared_ptr<Exchange> &exchange,
+                    std::span<const Value> results) {
+  auto convert = [&](const Value &value) {
+    const auto *ticket = value.getIf<Ticket>();
+    return ticket ? nb::cast(OpenTicket{exchange, *ticket})
+                  : exchange->toPython(value);
+  };
+  if (results.size() <= 1)
+    return results.empty() ? nb::none() : convert(results.front());
+  nb::list converted;
+  for (const Value &value : results)
+    converted.append(convert(value));
+  return nb::tuple(converted);
+}
+
+std::shared_ptr<Exchange> openForArrays(const nb::args &arguments) {
+  using Place = std::optional<std::pair<int32_t, int32_t>>;
+  auto [place, fromDLPack] = nb::cast<std::pair<Place, nb::object>>(
+      nb::module_::import_("fuser._arrays").attr("find_library")(arguments));
+  return makeArrayExchange(place ? toDevice({place->first, place->second})
+                                 : *defaultDevice().value(),
+                           std::move(fromDLPack));
+}
+
+} // namespace
+
+nb::object OpenTicket::resume(const nb::args &values) const {
+  Values given = toValues(*exchange, values);
+  nb::object result =
+      toResult(exchange, exchange->run([&](const CallOptions &) {
+        return ticket.resume(std::move(given));
+      }));
+  exchange->collect();
+  return result;
+}
+
+Result<Cache<Function>::Pointer>
+Dispatcher::find(nb::handle self, Exchange &exchange, const Values &values) {
+  CacheKey key;
+  key.add(reinterpret_cast<intptr_t>(&exchange.device));
+  if (isTraced)
+    forEachType(values, [&](DType dtype, const std::optional<Dims> &labels) {
+      key.add(dtype, labels.has_value());
+      if (labels)
+        key.addList(*labels);
+    });
+  return functions.get(key, [&] {
+    return exchange.withPython([&]() -> Result<Cache<Function>::Pointer> {
+      nb::list types;
+      forEachType(values, [&](DType dtype, const std::optional<Dims> &labels) {
+        types.append(nb::make_tuple(dtype, labels));
+      });
+      return std::make_shared<const Function>(nb::cast<Function>(
+          self.attr("_build")(exchange.device.info().name, types)));
+    });
+  });
+}
+
+nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
+                            bool isPrepared) {
+  nb::handle first;
+  bool isAllTorch = true;
+  for (nb::handle argument : arguments) {
+    if (isNumber(argument))
+      continue;
+    first = first ? first : argument;
+    if (!isTorchTensor(argument))
+      isAllTorch = false;
+    else if (!isPrepared && !isPlain(argument))
+      return self.attr("_call_with_autograd")(*arguments);
+  }
+
+  std::shared_ptr<Exchange> exchange =
+      first && isAllTorch ? makeTorchExchange(getTorchDevice(first))
+                          : openForArrays(arguments);
+  Values values = toValues(*exchange, arguments);
+  size_t hidden = 0;
+  Values results = exchange->run([&](CallOptions options) -> Result<Values> {
+    auto function = find(self, *exchange, values);
+    FUSER_CHECK(function);
+    std::span<const size_t> updated = (*function)->updatedArguments();
+    if (!updated.empty())
+      FUSER_CHECK(exchange->withPython([&]() -> Status {
+        self.attr("_prepare_update")(
+            arguments, std::vector(updated.begin(), updated.end()));
+        return {};
+      }));
+    // A traced function's updates come before what it returns.
+    hidden = isTraced ? updated.size() : 0;
+    options.budget = budget;
+    return (*function)->call(std::move(values), options);
+  });
+  return toResult(exchange, std::span(results).subspan(hidden));
+}
+
+} // namespace fuser::python

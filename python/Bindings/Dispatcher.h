@@ -1,0 +1,44 @@
+//===- Dispatcher.h - Calls of the Python API -------------------*- C++ -*-===//
+
+#ifndef FUSER_PYTHON_BINDINGS_DISPATCHER_H
+#define FUSER_PYTHON_BINDINGS_DISPATCHER_H
+
+#include "Exchange.h"
+#include "fuser/Runtime/Cache.h"
+
+namespace fuser::python {
+
+/// A `Ticket`, with the exchange that its call began in.
+struct OpenTicket {
+  nb::object resume(const nb::args &values) const;
+
+  std::shared_ptr<Exchange> exchange;
+  Ticket ticket;
+};
+
+/// Finds the library and the device of its arguments, and calls the `Function`
+/// for those. The methods of its subclass `fuser.Function` do what is rare.
+class Dispatcher {
+public:
+  /// A traced function is also specialized for its arguments' types and ranks,
+  /// and for which of their sizes are 1 or equal.
+  Dispatcher(bool isTraced, std::optional<Budget> budget)
+      : isTraced(isTraced), budget(budget) {}
+
+  /// With `isPrepared`, Python has seen to what PyTorch must be told.
+  nb::object call(nb::handle self, const nb::args &arguments, bool isPrepared);
+
+private:
+  Result<Cache<Function>::Pointer> find(nb::handle self, Exchange &exchange,
+                                        const Values &values);
+
+  static constexpr size_t capacity = 256;
+
+  bool isTraced;
+  std::optional<Budget> budget;
+  Cache<Function> functions{capacity};
+};
+
+} // namespace fuser::python
+
+#endif // FUSER_PYTHON_BINDINGS_DISPATCHER_H

@@ -1,0 +1,169 @@
+//===- Functions.cpp - Compiling and calling ------------------------------===//
+
+#include "Callback.h"
+#include "Dispatcher.h"
+#include "Torch.h"
+#include "fuser/Builder/Graph.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+namespace fuser::python {
+namespace {
+
+using namespace nb::literals;
+using Externals = nb::typed<nb::dict, nb::str, nb::object>;
+
+CompileOptions makeOptions(std::string_view device, const Externals &externals,
+                           bool allowTF32) {
+  CompileOptions options{.device = findDevice(device).value(),
+                         .allowTF32 = allowTF32};
+  for (auto [name, function] : externals)
+    options.externals[nb::cast<std::string>(name)] = makeExternal(function);
+  return options;
+}
+
+std::optional<Budget>
+makeBudget(const std::optional<std::variant<size_t, std::string>> &bytes) {
+  if (!bytes)
+    return std::nullopt;
+  const auto *text = std::get_if<std::string>(&*bytes);
+  return Budget{text ? parseBytes(*text).value() : std::get<size_t>(*bytes)};
+}
+
+/// A graph of `torch.compile`. It takes one list, which it clears so that each
+/// input can be freed after its last use.
+struct BoxedGraph {
+  nb::list call(nb::list given) const {
+    std::unique_ptr<Exchange> exchange = makeTorchExchange(function.device());
+    Values values;
+    values.reserve(inputs.size());
+    for (auto [position, passing] : inputs)
+      values.push_back(
+          exchange->toValue(position < 0 ? nb::handle(constants.at(~position))
+                                         : nb::handle(given[position]),
+                            passing));
+    given.clear();
+
+    Values returned = exchange->run([&](const CallOptions &options) {
+      return function.call(std::move(values), options);
+    });
+    nb::list outputs;
+    for (size_t i = 0; i < returned.size(); ++i)
+      if (results.at(i) != Passing::Hidden)
+        outputs.append(exchange->toPython(returned[i], results[i]));
+    return outputs;
+  }
+
+  Function function;
+  /// Where each argument is in the list. A negative position `p` stands for the
+  /// constant `~p`.
+  std::vector<std::pair<Py_ssize_t, Passing>> inputs;
+  std::vector<nb::object> constants;
+  std::vector<Passing> results;
+};
+
+void bindCompiled(nb::module_ &module) {
+  nb::class_<CompiledKernel>(module, "Kernel", "One variant of a segment.")
+      .def_ro("name", &CompiledKernel::name)
+      .def_ro("schedule", &CompiledKernel::schedule)
+      .def_ro("guards", &CompiledKernel::guards)
+      .def_ro("ir", &CompiledKernel::ir)
+      .def(
+          "ptx",
+          [](const CompiledKernel &kernel, int capability) {
+            return kernel.ptx(capability).value();
+          },
+          "compute_capability"_a = 90);
+
+  nb::class_<Function>(module, "Program", "A function for one device.")
+      .def_static(
+          "from_text",
+          [](std::string_view ir, std::string entry, std::string_view device,
+             const Externals &externals, bool allowTF32) {
+            CompileOptions options = makeOptions(device, externals, allowTF32);
+            options.entry = std::move(entry);
+            return Function::fromText(ir, std::move(options)).value();
+          },
+          "ir"_a, "entry"_a, "device"_a, "externals"_a, "allow_tf32"_a)
+      .def_static(
+          "from_graph",
+          [](const Graph &graph, std::string_view device,
+             const Externals &externals, bool allowTF32) {
+            return graph.compile(makeOptions(device, externals, allowTF32))
+                .value();
+          },
+          "graph"_a, "device"_a, "externals"_a, "allow_tf32"_a)
+      .def_prop_ro("ir", &Function::ir)
+      .def_prop_ro("kernels", &Function::kernels);
+}
+
+void bindDispatcher(nb::module_ &module) {
+  nb::class_<OpenTicket>(module, "Ticket",
+                         "A call that has stopped at a `fusion.suspend`.")
+      .def("resume", &OpenTicket::resume,
+           nb::sig("def resume(self, *values: object) -> typing.Any"));
+
+  using Self = nb::pointer_and_handle<Dispatcher>;
+  nb::class_<Dispatcher>(module, "Dispatcher")
+      .def(
+          "__init__",
+          [](Dispatcher *self, bool isTraced,
+             const std::optional<std::variant<size_t, std::string>> &budget) {
+            new (self) Dispatcher(isTraced, makeBudget(budget));
+          },
+          "is_traced"_a, "memory_budget"_a.none())
+      .def(
+          "__call__",
+          [](Self self, const nb::args &arguments, const nb::kwargs &named) {
+            if (named.size() != 0)
+              return self.h.attr("_call_by_name")(arguments, named);
+            return self.p->call(self.h, arguments, /*isPrepared=*/false);
+          },
+          nb::sig("def __call__(self, *args: object, **kwargs: object) -> "
+                  "typing.Any"))
+      .def(
+          "call_prepared",
+          [](Self self, const nb::args &arguments) {
+            return self.p->call(self.h, arguments, /*isPrepared=*/true);
+          },
+          nb::sig("def call_prepared(self, *args: object) -> typing.Any"));
+}
+
+void bindBoxedGraph(nb::module_ &module) {
+  nb::enum_<Passing>(module, "Passing")
+      .value("VALUE", Passing::Value)
+      .value("LAZY", Passing::Lazy)
+      .value("ELEMENT", Passing::Element)
+      .value("OBJECT", Passing::Object)
+      .value("LAST_OBJECT", Passing::LastObject)
+      .value("HIDDEN", Passing::Hidden);
+
+  nb::class_<Callback>(module, "Callback")
+      .def(nb::init<nb::object, std::vector<Passing>, std::vector<Passing>>(),
+           "function"_a, "operands"_a, "results"_a);
+
+  nb::class_<BoxedGraph>(module, "BoxedGraph", nb::dynamic_attr(),
+                         nb::is_weak_referenceable())
+      .def(nb::init<Function, decltype(BoxedGraph::inputs),
+                    std::vector<nb::object>, std::vector<Passing>>(),
+           "program"_a, "inputs"_a, "constants"_a, "results"_a)
+      .def("__call__", &BoxedGraph::call,
+           nb::sig("def __call__(self, inputs: list[typing.Any], /) -> "
+                   "list[typing.Any]"))
+      .def_ro("program", &BoxedGraph::function);
+}
+
+} // namespace
+
+void bindFunctions(nb::module_ &module) {
+  bindCompiled(module);
+  bindDispatcher(module);
+  bindBoxedGraph(module);
+}
+
+} // namespace fuser::python

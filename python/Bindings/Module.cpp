@@ -1,0 +1,79 @@
+//===- Module.cpp - The module `fuser._core` ------------------------------===//
+
+#include "Bindings.h"
+#include "fuser/Fuser.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+namespace fuser::python {
+namespace {
+
+const char *getClassName(ErrorKind kind) {
+  switch (kind) {
+  case ErrorKind::InvalidProgram:
+    return "InvalidProgramError";
+  case ErrorKind::InvalidArgument:
+    return "InvalidArgumentError";
+  case ErrorKind::IndexOutOfRange:
+    return "IndexOutOfRangeError";
+  case ErrorKind::OutOfMemory:
+    return "OutOfMemoryError";
+  case ErrorKind::Device:
+    return "DeviceError";
+  case ErrorKind::Internal:
+    break;
+  }
+  return "InternalError";
+}
+
+void translate(const std::exception_ptr &pointer, void *) {
+  try {
+    std::rethrow_exception(pointer);
+  } catch (const Exception &exception) {
+    nb::object type = nb::module_::import_("fuser._errors")
+                          .attr(getClassName(exception.kind()));
+    PyErr_Format(type.ptr(), "%s", exception.what());
+  }
+}
+
+nb::typed<nb::dict, nb::str, nb::int_> getCounters() {
+  Stats now = stats();
+  nb::dict counters;
+  counters["launches"] = now.launches;
+  counters["matmuls"] = now.matmuls;
+  counters["kernels_compiled"] = now.kernelsCompiled;
+  counters["programs_compiled"] = now.programsCompiled;
+  counters["peak_bytes"] = now.peakBytes;
+  counters["offloaded_bytes"] = now.offloadedBytes;
+  counters["recomputed"] = now.recomputed;
+  return counters;
+}
+
+} // namespace
+} // namespace fuser::python
+
+NB_MODULE(_core, module) {
+  using namespace fuser;
+  using namespace fuser::python;
+  using namespace nb::literals;
+
+  // PyTorch keeps compiled graphs until the process ends.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  bindBuilder(module);
+  nb::module_ ops = module.def_submodule(
+      "ops", "The operations that a traced function can apply.");
+  bindOps(ops);
+  bindFunctions(module);
+
+  module.def("version", [] { return FUSER_VERSION; });
+  module.def("counters", getCounters);
+  module.def("reset_counters", resetStats);
+  module.def(
+      "synchronize",
+      [](std::string_view device) {
+        findDevice(device).value()->synchronize().value();
+      },
+      "device"_a, nb::call_guard<nb::gil_scoped_release>());
+}

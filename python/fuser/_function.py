@@ -1,0 +1,138 @@
+"""Functions from IR text and from Python code."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypedDict, Unpack, overload
+
+from fuser import _arrays, _core
+from fuser._core import DType, Extent, Graph, Kernel, Program
+
+# A scalar has no sizes. A tensor has -1 for a size of 1, and otherwise numbers
+# that its equal sizes share with each other and with other arguments'.
+ArgumentType = tuple[DType, list[int] | None]
+
+
+class Options(TypedDict, total=False):
+    externals: Mapping[str, Callable[..., Any]]
+    """The implementations of `fusion.call` ops, by name."""
+    allow_tf32: bool
+    """Whether matrix products may round float32 operands to TF32."""
+    memory_budget: int | str | None
+    """The most device memory that a call may hold, such as "2GiB"."""
+
+
+class Function(_core.Dispatcher):
+    """Runs on the device of its arguments, and returns arrays of their library.
+
+    A call compiles what it needs and keeps that. Threads may call at once.
+    """
+
+    def __init__(
+        self,
+        source: str | Callable[..., Any],
+        entry: str = "",
+        *,
+        externals: Mapping[str, Callable[..., Any]] | None = None,
+        allow_tf32: bool = False,
+        memory_budget: int | str | None = None,
+    ) -> None:
+        super().__init__(not isinstance(source, str), memory_budget)
+        self._source, self._entry = source, entry
+        self._options = dict[str, object](externals or {}), allow_tf32
+        self._program: Program | None = None
+        if isinstance(source, str):
+            self._build("emulator", [])
+        else:
+            functools.update_wrapper(self, source)
+
+    @property
+    def ir(self) -> str | None:
+        """The Fusion IR as last parsed or traced; None before the first trace."""
+        return self._program.ir if self._program else None
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """The kernels that have been compiled from `ir`."""
+        return self._program.kernels if self._program else []
+
+    # The dispatcher calls the remaining methods.
+
+    def _build(self, device: str, types: list[ArgumentType]) -> Program:
+        if isinstance(self._source, str):
+            program = Program.from_text(
+                self._source, self._entry, device, *self._options
+            )
+        else:
+            graph = _trace(self._source, types)
+            program = Program.from_graph(graph, device, *self._options)
+        self._program = program
+        return program
+
+    def _call_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if isinstance(self._source, str):
+            raise TypeError("a function from IR takes its arguments by position")
+        bound = inspect.signature(self._source).bind(*args, **kwargs)
+        bound.apply_defaults()
+        if passed := kwargs.keys() & bound.kwargs.keys():
+            raise TypeError(f"cannot trace keyword-only arguments: {sorted(passed)}")
+        return self(*bound.args)
+
+    def _call_with_autograd(self, *args: Any) -> Any:
+        from fuser._torch.autograd import call_without_gradient
+
+        return call_without_gradient(self.call_prepared, args)
+
+    def _prepare_update(self, args: Sequence[Any], positions: list[int]) -> None:
+        torch = sys.modules.get("torch")
+        for position in positions:
+            for array in args[position : position + 1]:
+                _arrays.check_writable(array, position)
+                if torch and isinstance(array, torch.Tensor):
+                    torch.autograd.graph.increment_version(array)
+
+
+def _trace(function: Callable[..., Any], types: list[ArgumentType]) -> Graph:
+    graph = Graph(getattr(function, "__name__", "main"))
+    names: Sequence[str] = ()
+    if code := getattr(function, "__code__", None):
+        graph.locate(f"{code.co_filename}:{code.co_firstlineno}")
+        names = code.co_varnames[: code.co_argcount]
+
+    def size(label: int) -> Extent | int:
+        return 1 if label < 0 else graph.symbol(f"s{label}")
+
+    inputs = []
+    for position, (dtype, labels) in enumerate(types):
+        name = names[position] if position < len(names) else ""
+        if labels is None:
+            inputs.append(graph.scalar_input(dtype, name))
+        else:
+            inputs.append(graph.input([size(x) for x in labels], dtype, name))
+    for result in _arrays.to_list(function(*inputs)):
+        graph.output(result)
+    return graph
+
+
+def compile(ir: str, entry: str = "", **options: Unpack[Options]) -> Function:
+    """Parses Fusion IR. `entry` names the function, if several are public."""
+    return Function(ir, entry, **options)
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Unpack[Options]) -> Function: ...
+@overload
+def jit(**options: Unpack[Options]) -> Callable[[Callable[..., Any]], Function]: ...
+def jit(
+    function: Callable[..., Any] | None = None, /, **options: Unpack[Options]
+) -> Function | Callable[[Callable[..., Any]], Function]:
+    """Decorates a function of `Expr`s, which is traced with symbolic sizes."""
+    if function is None:
+        return functools.partial(Function, **options)
+    return Function(function, **options)
+
+
+def synchronize(device: str = "cuda") -> None:
+    """Waits for the default stream, and raises if an index was out of range."""
+    _core.synchronize(device)

@@ -1,0 +1,1 @@
+"""Fuser as a backend of `torch.compile`, and on PyTorch's tensors."""

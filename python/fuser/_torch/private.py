@@ -1,0 +1,96 @@
+"""Every private name of PyTorch that Fuser uses.
+
+The bindings import this for the first tensor that they meet, so the compiler
+stack is imported only by the functions that need it.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import OutOfMemoryError as OutOfMemoryError
+from torch import Tensor as Tensor
+from torch._C._dynamo import guards
+from torch._ops import HigherOrderOperator as HigherOrderOperator
+from torch._ops import OpOverload as OpOverload
+from torch.utils._pytree import tree_leaves as tree_leaves
+
+from fuser._core import DType
+
+_C: Any = torch._C
+_guards: Any = guards
+
+# For the bindings.
+EXCHANGE_TABLE = getattr(Tensor, "__dlpack_c_exchange_api__")  # noqa: B009
+DTYPES: list[torch.dtype] = [getattr(torch, dtype.name) for dtype in DType]
+empty_strided_cpu = _guards._empty_strided_cpu
+empty_strided_cuda = _guards._empty_strided_cuda
+reinterpret = _guards._reinterpret_tensor
+enter_device = torch.cuda._exchange_device
+leave_device = torch.cuda._maybe_exchange_device
+is_neg = Tensor.is_neg
+is_zeros = Tensor._is_zerotensor
+
+
+def needs_grad(tensor: Tensor) -> bool:
+    return tensor.requires_grad and torch.is_grad_enabled()
+
+
+def storage_id(tensor: Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def shares_storage(tensor: Tensor) -> bool:
+    """Whether a second tensor uses the storage."""
+    storage = tensor.untyped_storage()
+    return bool(_C._storage_Use_Count(storage._cdata) > 2)
+
+
+def mutates(op: object) -> bool:
+    return isinstance(op, OpOverload) and op._schema.is_mutable
+
+
+def overload_name(op: OpOverload) -> tuple[str, str]:
+    """As in `("add", "Tensor")`."""
+    return op._opname, op._overloadname
+
+
+def symbolic(size: torch.SymInt) -> tuple[Any, Any]:
+    """The size as a SymPy expression, and the `ShapeEnv` of its symbols."""
+    return size.node.expr, size.node.shape_env
+
+
+def example_size(size: torch.SymInt) -> int | None:
+    """The value that tracing saw, if it saw one. This adds no guard."""
+    return size.node.hint  # type: ignore[no-any-return]
+
+
+def decompositions(extra: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
+    """Those that lead to the core ATen ops, and those of `extra`."""
+    from torch._decomp import (
+        _core_aten_decompositions_post_autograd,
+        get_decompositions,
+    )
+
+    return _core_aten_decompositions_post_autograd() | get_decompositions([*extra])
+
+
+def partition(*args: Any, **kwargs: Any) -> Any:
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+    return min_cut_rematerialization_partition(*args, **kwargs)
+
+
+def aot_autograd(**kwargs: Any) -> Callable[..., Callable[..., Any]]:
+    from torch._dynamo.backends.common import aot_autograd
+
+    return aot_autograd(**kwargs)
+
+
+def mark_boxed(function: Any) -> None:
+    function._boxed_call = True
+
+
+def version(tensor: Tensor) -> int:
+    """How often the tensor has been updated in place."""
+    return tensor._version

@@ -1,0 +1,375 @@
+"""Turns a graph of ATen ops into one program.
+
+A node can have three forms in the program, and each is made when first needed:
+
+- Its value is an expression that other ops fuse with.
+- Its memory is that value in the strides that PyTorch expects, for a call back
+  or an output. A view's memory is a view of its source's.
+- Its handle stands for a Python object. That is the form of all that Fuser
+  cannot hold, and of views that it cannot express.
+"""
+
+import logging
+import operator
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
+from fuser._errors import InvalidProgramError
+from fuser._torch import fallback, private
+from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
+from fuser._torch.lowerings import Aliasing, Op, find_lowering
+from fuser._torch.lowerings.random import seeded
+from fuser._torch.sizes import Sizes
+from fuser._torch.types import DTYPES, UnsupportedError, find_order, is_supported
+
+_log = logging.getLogger("fuser")
+_COPY = torch.ops.aten.copy_.default
+_SCALARS: dict[type, DType] = {
+    torch.SymBool: DType.bool,
+    torch.SymInt: DType.int64,
+    torch.SymFloat: DType.float64,
+}
+
+
+def _val(node: Node) -> Any:
+    return node.meta.get("val")
+
+
+def _tensors(value: object) -> list[torch.Tensor]:
+    return [x for x in private.tree_leaves(value) if isinstance(x, torch.Tensor)]
+
+
+def _is_update(node: Node) -> bool:
+    """Whether it is one of the mutations of inputs that end a functional graph."""
+    return (
+        node.target is _COPY
+        and getattr(node.args[0], "op", None) == "placeholder"
+        and all(user.op == "output" for user in node.users)
+    )
+
+
+def _has_effects(node: Node) -> bool:
+    """Whether it changes what the kernels around it would read, or their stream."""
+    if private.mutates(node.target):
+        return not _is_update(node)
+    return getattr(node.target, "namespace", None) == "streams"
+
+
+def _is_token(tensor: torch.Tensor) -> bool:
+    """Whether it may be a generator's state or a library's reserve, for which the
+    example's device and sizes need not be the real ones."""
+    count = tensor.numel()
+    return isinstance(count, int) and count <= (0 if tensor.is_floating_point() else 2)
+
+
+def _locate(node: Node) -> str:
+    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    return ":".join(frames[-1]) if frames else node.name
+
+
+class Translator:
+    def __init__(self, module: GraphModule, inputs: Sequence[Any]) -> None:
+        self._nodes = list(module.graph.nodes)
+        self._graph = Graph()
+        self._sizes = Sizes(self._graph)
+        self._boundary = Boundary(self._graph)
+
+        self._values: dict[Node, Any] = {}
+        self._memories: dict[Node, Any] = {}
+        self._handles: dict[Node, Handle] = {}
+        self._sources: dict[Node, Node] = {}
+        """For each view, the node that it is a view of."""
+        self._virtual: set[Node] = set()
+        """Nodes with a value and no memory. For a handle, PyTorch runs them too."""
+
+        self._positions: dict[Node, int] = {}
+        for node in self._nodes:
+            if node.op == "placeholder":
+                node.meta.setdefault("val", inputs[len(self._positions)])
+                self._positions[node] = len(self._positions)
+        for node in self._nodes:
+            if node.op == "get_attr":
+                constant = node.meta["val"] = operator.attrgetter(node.target)(module)
+                self._positions[node] = self._boundary.add_constant(constant)
+
+        devices = (x.device for x in _tensors([*map(_val, self._nodes)]))
+        self._device = next(
+            (x for x in devices if x.type == "cuda"), torch.device("cpu")
+        )
+        self._updates = {x.args[0]: x for x in self._nodes if _is_update(x)}
+        self._is_pure = not any(map(_has_effects, self._nodes))
+        self._uses_offsets = any("as_strided" in str(x.target) for x in self._nodes)
+
+    def translate(self, allow_tf32: bool) -> BoxedGraph:
+        self._bind_symbols()
+        for node in self._nodes:
+            if node.op == "call_function" and not _is_update(node):
+                self._add(node)
+
+        # All else reads the inputs before the updates change them.
+        outputs = [self._output(x) for x in private.tree_leaves(self._nodes[-1].args)]
+        in_python = [x for x in self._updates.values() if not self._update(x)]
+        for node in in_python:
+            self._operand(node.args[1])
+        for node in in_python:
+            self._call(node)
+        for output in outputs:
+            self._boundary.output(output)
+        is_gpu = self._device.type == "cuda"
+        device = str(self._device) if is_gpu else "emulator"
+        return self._boundary.compile(device, allow_tf32)
+
+    def _fits(self, value: object) -> bool:
+        """Whether it is a tensor that can lie in the program's memory."""
+        return (
+            isinstance(value, torch.Tensor)
+            and value.device == self._device
+            and is_supported(value)
+        )
+
+    def _is_host_scalar(self, value: object) -> bool:
+        return (
+            isinstance(value, torch.Tensor)
+            and value.device.type == "cpu" != self._device.type
+            and value.dim() == 0
+            and is_supported(value)
+        )
+
+    # The three forms
+
+    def _value(self, node: Node) -> Any:
+        if node not in self._values:
+            val = _val(node)
+            if isinstance(val, torch.SymInt) and self._sizes.knows(val):
+                return self._sizes(val)
+            if isinstance(val, int | float):
+                return val
+            self._values[node] = self._bring_in(node, val)
+        return self._values[node]
+
+    def _memory(self, node: Node) -> Any:
+        if node not in self._memories:
+            if node.target is operator.getitem and node in self._sources:
+                memory = self._memory(self._sources[node])[node.args[1]]
+            elif node in self._sources:
+                memory = self._lower(node, self._memory(self._sources[node]))
+            elif node in self._positions:
+                memory = self._value(node)
+            else:
+                memory = ops.cut(self._value(node), self._sizes.strides(_val(node)))
+            self._memories[node] = memory
+        return self._memories[node]
+
+    def _handle(self, node: Node) -> Handle:
+        if node in self._positions and node not in self._handles:
+            self._handles[node] = self._boundary.take_object(self._positions[node])
+        if node not in self._handles:
+            is_part = node.target is operator.getitem and node in self._virtual
+            self._call(node.all_input_nodes[0] if is_part else node)
+        return self._handles[node]
+
+    def _has_memory(self, node: Node) -> bool:
+        if node in self._positions:
+            return self._is_pure and self._fits(_val(node))
+        return node in self._values and node not in self._virtual
+
+    def _operand(self, node: Node) -> Operand:
+        val = _val(node)
+        if isinstance(val, torch.SymInt) and self._sizes.knows(val):
+            return self._sizes(val)
+        is_token = self._fits(val) and _is_token(val) and node not in self._updates
+        if not self._has_memory(node) or (is_token and node in self._positions):
+            return self._handle(node)
+        memory: Expr = self._memory(node)
+        return memory
+
+    # Inputs and outputs
+
+    def _bind_symbols(self) -> None:
+        """Binds plain symbols first, so that other sizes can be written in them."""
+        integers = [x for x in self._positions if isinstance(_val(x), torch.SymInt)]
+        tensors = [x for x in self._positions if self._has_memory(x)]
+        binders = []
+        for plain in (True, False):
+            for node in integers + tensors:
+                sizes = [_val(node)] if node in integers else _val(node).shape
+                for size in sizes:
+                    is_plain = (
+                        isinstance(size, int) or private.symbolic(size)[0].is_Atom
+                    )
+                    if is_plain == plain and self._sizes.declare(size):
+                        binders.append(node)
+        for node in dict.fromkeys(binders):
+            if isinstance(_val(node), torch.SymInt):
+                self._graph.size_input(self._sizes(_val(node)), node.name)
+                self._boundary.feed(self._positions[node], Passing.VALUE)
+            else:
+                self._value(node)
+
+    def _bring_in(self, node: Node, val: Any) -> Expr:
+        """The value of an input, or of an object that a call has made."""
+        position = self._positions.get(node) if self._is_pure else None
+        if self._fits(val):
+            dtype = DTYPES[val.dtype]
+            if position is None:
+                kind = self._declare_result(val)
+                return self._fetch(node, fallback.fetch, kind)
+            value = self._graph.input(self._sizes.shape(val), dtype, node.name)
+            # Dynamo guards against lazy tensors, but it never sees the tangents.
+            is_tangent = node.name.startswith("tangents")
+            self._boundary.feed(position, Passing.LAZY if is_tangent else Passing.VALUE)
+            return value
+        if type(val) in _SCALARS:
+            return self._fetch(node, fallback.fetch, Type(_SCALARS[type(val)]))
+        if not self._is_host_scalar(val):
+            raise UnsupportedError(f"the value of {node.name}")
+
+        wide = DType.bool if val.dtype == torch.bool else DType.int64
+        wide = DType.float64 if val.is_floating_point() else wide
+        if position is None:
+            scalar = self._fetch(node, fallback.fetch_element, Type(wide))
+        else:
+            scalar = self._graph.scalar_input(wide, node.name)
+            self._boundary.feed(position, Passing.ELEMENT)
+        return scalar.to(DTYPES[val.dtype])
+
+    def _fetch(self, node: Node, function: Any, kind: Type) -> Expr:
+        self._virtual.add(node)
+        return self._boundary.call("fetch", function, [self._handle(node)], [kind])[0]
+
+    def _output(self, output: object) -> Operand:
+        if not isinstance(output, Node):
+            return self._boundary.take_object(self._boundary.add_constant(output))
+        node = output.all_input_nodes[0] if _is_update(output) else output
+        return self._handle(node) if node in self._positions else self._operand(node)
+
+    def _update(self, node: Node) -> bool:
+        target, source = node.all_input_nodes[0], node.all_input_nodes[-1]
+        if not (self._has_memory(target) and self._fits(_val(source))):
+            return False
+        op = Op(self._graph, self._sizes, node, _val(target))
+        # An output that is the same value must not end up in the input.
+        value = ops.copy(op.fit(op.expand(self._value(source))))
+        self._boundary.update(self._value(target), value)
+        return True
+
+    # Ops
+
+    def _add(self, node: Node) -> None:
+        val = _val(node)
+        if node in self._values or node in self._handles:
+            return
+        if node.target is operator.getitem:
+            return self._add_part(node)
+        if isinstance(val, torch.SymInt) and self._sizes.knows(val):
+            return
+
+        self._graph.locate(_locate(node))
+        results = _tensors(val)
+        try:
+            if not all(self._fits(x) or self._is_host_scalar(x) for x in results):
+                raise UnsupportedError("the type or the device of its result")
+            self._values[node] = self._lower(node)
+        except (UnsupportedError, InvalidProgramError, TypeError) as error:
+            _log.debug("%s falls back: %s", node.format_node(), error)
+            # Arithmetic on numbers can wait until something needs it.
+            if results or type(val) not in _SCALARS or self._reads_tensor(node):
+                self._call(node)
+            return
+
+        lowering = find_lowering(node.target)
+        assert lowering
+        if lowering.aliasing != Aliasing.NONE:
+            self._sources[node] = node.all_input_nodes[0]
+        if (
+            not (results and all(map(self._fits, results)))
+            or lowering.aliasing == Aliasing.GATHERED
+            or (node in self._sources and not self._has_memory(self._sources[node]))
+        ):
+            self._virtual.add(node)
+
+    def _reads_tensor(self, node: Node) -> bool:
+        return bool(_tensors([*map(_val, node.all_input_nodes)]))
+
+    def _add_part(self, node: Node) -> None:
+        whole = node.all_input_nodes[0]
+        if whole not in self._values:
+            # A call that returned the parts one by one has no whole.
+            if whole in self._handles:
+                self._call(node)
+            return
+        self._values[node] = self._values[whole][node.args[1]]
+        if whole in self._sources:
+            self._sources[node] = whole
+        if whole in self._virtual:
+            self._virtual.add(node)
+
+    def _lower(self, node: Node, source: Expr | None = None) -> Any:
+        lowering = find_lowering(node.target)
+        if not lowering or not (self._is_pure or node.target is seeded):
+            raise UnsupportedError("Fuser has no such op")
+        if node.kwargs.get("pin_memory"):
+            raise UnsupportedError("pinned memory")
+        if lowering.aliasing == Aliasing.NONE and self._keeps_offset(node):
+            raise UnsupportedError("a result at an offset")
+        values = {x: self._value(x) for x in node.all_input_nodes}
+        if source is not None:
+            values[node.all_input_nodes[0]] = source
+        return lowering.apply(Op(self._graph, self._sizes, node, _val(node)), values)
+
+    def _keeps_offset(self, node: Node) -> bool:
+        """Whether `as_strided` may count on a new tensor's storage offset."""
+        return self._uses_offsets and any(
+            is_supported(x) and str(x.storage_offset()) != "0"
+            for x in _tensors(_val(node))
+        )
+
+    def _declare_result(self, val: torch.Tensor) -> Type:
+        for size in val.shape:
+            self._sizes.declare(size)
+        return Type(DTYPES[val.dtype], self._sizes.shape(val), find_order(val))
+
+    def _call(self, node: Node) -> None:
+        inputs = node.all_input_nodes
+        operands = [self._operand(x) for x in inputs]
+        anchors = [x for x in operands if isinstance(x, Expr)]
+        anchors += [y for x in operands if isinstance(x, Handle) for y in x.anchors]
+        given = _tensors([*map(_val, inputs)])
+        storages = {private.storage_id(x) for x in given if x.layout == torch.strided}
+
+        def uses_operands(val: object) -> bool:
+            return fallback.is_asynchronous(node) or any(
+                x.layout != torch.strided or private.storage_id(x) in storages
+                for x in _tensors(val)
+            )
+
+        def is_owned(result: Node, path: fallback.Path) -> bool:
+            val = _val(result)
+            return (
+                self._is_pure
+                and self._fits(val)
+                and result not in self._values
+                and not (uses_operands(val) or self._keeps_offset(result))
+                and not (path and _is_token(val))
+            )
+
+        results = dict(fallback.find_results(node))
+        types = [
+            self._declare_result(_val(result)) if is_owned(result, path) else HANDLE
+            for result, path in results.items()
+        ]
+        owned = [i for i, kind in enumerate(types) if kind is not HANDLE]
+        function = fallback.Fallback(node, [*results.values()], owned)
+        name = getattr(node.target, "__name__", "call")
+        returned = self._boundary.call(name, function, operands, types)
+        for result, kind, value in zip(results, types, returned, strict=True):
+            if kind is not HANDLE:
+                self._values[result] = value
+            else:
+                kept = anchors if uses_operands(_val(result)) else ()
+                self._handles[result] = Handle(value, kept)
