@@ -20,6 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 for cache in ("TORCHINDUCTOR_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"):
     os.environ[cache] = tempfile.mkdtemp()
@@ -27,6 +28,7 @@ for cache in ("TORCHINDUCTOR_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"):
 import torch  # noqa: E402
 import transformers  # noqa: E402
 
+Function = Callable[..., Any]
 Row = dict[str, float]
 GIB = 1 << 30
 
@@ -48,7 +50,7 @@ def llama() -> torch.nn.Module:
     return transformers.LlamaForCausalLM(config)
 
 
-def milliseconds(fn: Callable, inputs: list[torch.Tensor]) -> float:
+def milliseconds(fn: Function, inputs: list[torch.Tensor]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
     for x in inputs:
@@ -58,8 +60,8 @@ def milliseconds(fn: Callable, inputs: list[torch.Tensor]) -> float:
 
 
 def compile_with(
-    model: Callable, backend: str, options: dict | None = None
-) -> Callable:
+    model: Function, backend: str, options: dict[str, Any] | None = None
+) -> Function:
     if backend == "eager":
         return model
     if backend == "cudagraphs":
@@ -71,14 +73,14 @@ def tokens(batch: int, length: int) -> torch.Tensor:
     return torch.randint(30000, (batch, length), device="cuda")
 
 
-def build(make: Callable[[], torch.nn.Module]) -> torch.nn.Module:
+def build(make: Callable[[], torch.nn.Module]) -> Any:
     torch.manual_seed(0)
     with torch.device("cuda"):
         return make().bfloat16()
 
 
 def relative_error(got: torch.Tensor, want: torch.Tensor) -> float:
-    return ((got.float() - want.float()).norm() / want.float().norm()).item()
+    return float((got.float() - want.float()).norm() / want.float().norm())
 
 
 def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
@@ -103,10 +105,9 @@ def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
 def train(make: Callable[[], torch.nn.Module], mode: str) -> Row:
     model, x = build(make).train(), tokens(8, 2048)
 
-    def loss_of(x: torch.Tensor) -> torch.Tensor:
-        return model(
-            x, labels=x
-        ).loss  # Returning the logits too would keep them, and a zero tangent, alive.
+    def loss_of(x: torch.Tensor) -> Any:
+        # Returning the logits too would keep them, and a zero tangent, alive.
+        return model(x, labels=x).loss
 
     loss_of(x).backward()
     want = [p.grad for p in model.parameters()]

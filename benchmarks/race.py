@@ -20,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from typing import Any
 
 for cache in ("TORCHINDUCTOR_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"):
     os.environ[cache] = tempfile.mkdtemp()
@@ -27,8 +28,11 @@ for cache in ("TORCHINDUCTOR_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"):
 import torch  # noqa: E402
 from torch.utils._pytree import tree_leaves  # noqa: E402
 
+Function = Callable[..., Any]
+Arguments = tuple[torch.Tensor, ...]
 
-def with_dynamic_rows(compiled: Callable) -> Callable:
+
+def with_dynamic_rows(compiled: Function) -> Function:
     """Leaves only the batch or token count symbolic, as in a real model."""
 
     def call(*args: torch.Tensor) -> object:
@@ -40,7 +44,7 @@ def with_dynamic_rows(compiled: Callable) -> Callable:
     return call
 
 
-MODES: dict[str, Callable[[Callable], Callable]] = {
+MODES: dict[str, Callable[[Function], Function]] = {
     "eager": lambda f: f,
     "inductor": lambda f: torch.compile(f, dynamic=False),
     "inductor-rows": lambda f: with_dynamic_rows(torch.compile(f)),
@@ -60,7 +64,7 @@ def nbytes(values: object) -> int:
     return sum(v.nbytes for v in tree_leaves(values))
 
 
-def replay(fn: Callable, arg_sets: list[tuple]) -> tuple[float, object]:
+def replay(fn: Function, arg_sets: list[Arguments]) -> tuple[float, object]:
     """Returns the microseconds a call, and the result for the first set of arguments."""
     calls = arg_sets * max(1, 8 // len(arg_sets))
     graph = torch.cuda.CUDAGraph()
@@ -82,7 +86,7 @@ def replay(fn: Callable, arg_sets: list[tuple]) -> tuple[float, object]:
     return statistics.median(samples[3:]), result
 
 
-def check(result: object, fn: Callable, args: tuple) -> None:
+def check(result: object, fn: Function, args: Arguments) -> None:
     wide = fn(*(a.float() if a.is_floating_point() else a for a in args))
     for got, eager, want in zip(
         *map(tree_leaves, (result, fn(*args), wide)), strict=True
@@ -104,7 +108,7 @@ def check(result: object, fn: Callable, args: tuple) -> None:
 
 
 def measure(
-    mode: str, fn: Callable, make_args: Callable[[], tuple]
+    mode: str, fn: Function, make_args: Callable[[], Arguments]
 ) -> dict[str, float]:
     torch._dynamo.reset()
     torch.manual_seed(0)

@@ -4,6 +4,7 @@ WORKLOADS maps a name to (function, maker of its CUDA arguments).
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -26,72 +27,74 @@ def ids(limit: int, *shape: int) -> Tensor:
     return torch.randint(limit, shape, device="cuda")
 
 
-def bias_gelu(x, b):
+def bias_gelu(x: Tensor, b: Tensor) -> Tensor:
     return F.gelu(x + b, approximate="tanh")
 
 
-def swiglu(x):
+def swiglu(x: Tensor) -> Tensor:
     gate, up = x.chunk(2, -1)
     return F.silu(gate) * up
 
 
-def swiglu_bwd(g, x):
+def swiglu_bwd(g: Tensor, x: Tensor) -> Tensor:
     gate, up = x.float().chunk(2, -1)
     s = gate.sigmoid()
     return torch.cat([g * up * s * (1 + gate * (1 - s)), g * gate * s], -1).to(x.dtype)
 
 
-def rope(q, cos, sin):
+def rope(q: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     q = q.transpose(1, 2)
     low, high = q.chunk(2, -1)
     return q * cos + torch.cat([-high, low], -1) * sin
 
 
-def transpose_add(a, b):
+def transpose_add(a: Tensor, b: Tensor) -> Tensor:
     return a + b.t()
 
 
-def rms_norm(x, w):
+def rms_norm(x: Tensor, w: Tensor) -> Tensor:
     h = x.float()
     return (h * torch.rsqrt(h.square().mean(-1, keepdim=True) + 1e-6) * w).to(x.dtype)
 
 
-def add_rms_norm_fp8(x, residual, w):
+def add_rms_norm_fp8(x: Tensor, residual: Tensor, w: Tensor) -> tuple[Tensor, ...]:
     total = x + residual
     y = rms_norm(total, w).float()
     scale = y.abs().amax(-1, keepdim=True).clamp(min=1e-6) / 448
     return (y / scale).to(torch.float8_e4m3fn), scale, total
 
 
-def rms_norm_bwd(g, x, w, rstd):
+def rms_norm_bwd(g: Tensor, x: Tensor, w: Tensor, rstd: Tensor) -> tuple[Tensor, ...]:
     unit, gw = x.float() * rstd, g.float() * w
     dx = (gw - unit * (gw * unit).mean(-1, keepdim=True)) * rstd
     return dx.to(x.dtype), (g * unit).sum(0).to(w.dtype)
 
 
-def layer_norm(x, w, b):
+def layer_norm(x: Tensor, w: Tensor, b: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:], w, b)
 
 
-def layer_norm_bwd(g, x, mean, rstd, w, b):
+def layer_norm_bwd(
+    g: Tensor, x: Tensor, mean: Tensor, rstd: Tensor, w: Tensor, b: Tensor
+) -> Any:
     return torch.ops.aten.native_layer_norm_backward(
         g, x, x.shape[-1:], mean, rstd, w, b, [True] * 3
     )
 
 
-def softmax(x):
+def softmax(x: Tensor) -> Tensor:
     return x.softmax(-1)
 
 
-def masked_softmax(x, mask):
+def masked_softmax(x: Tensor, mask: Tensor) -> Tensor:
     return (x * 0.125).masked_fill(mask, -1e4).softmax(-1)
 
 
-def softmax_bwd(g, y):
+def softmax_bwd(g: Tensor, y: Tensor) -> Any:
     return torch.ops.aten._softmax_backward_data(g, y, -1, y.dtype)
 
 
-def cross_entropy_with_grad(logits, target):
+def cross_entropy_with_grad(logits: Tensor, target: Tensor) -> tuple[Tensor, ...]:
     logp = logits.float().log_softmax(-1)
     hit = torch.arange(logits.shape[-1], device=logits.device) == target[:, None]
     return -logp.gather(-1, target[:, None]), (logp.exp() - hit.float()).to(
@@ -99,28 +102,30 @@ def cross_entropy_with_grad(logits, target):
     )
 
 
-def gelu_bwd_bias_grad(g, x):
+def gelu_bwd_bias_grad(g: Tensor, x: Tensor) -> tuple[Tensor, ...]:
     dx = torch.ops.aten.gelu_backward(g, x, approximate="tanh")
     return dx, dx.sum(0)
 
 
-def column_sum(x):
+def column_sum(x: Tensor) -> Tensor:
     return x.sum(0)
 
 
-def batch_norm_relu(x, w, b):
+def batch_norm_relu(x: Tensor, w: Tensor, b: Tensor) -> Tensor:
     return F.batch_norm(x, None, None, w, b, training=True).relu()
 
 
-def group_norm_silu(x, w, b):
+def group_norm_silu(x: Tensor, w: Tensor, b: Tensor) -> Tensor:
     return F.silu(F.group_norm(x, 32, w, b))
 
 
-def embed_layer_norm(tokens, table, position, w, b):
+def embed_layer_norm(
+    tokens: Tensor, table: Tensor, position: Tensor, w: Tensor, b: Tensor
+) -> Tensor:
     return layer_norm(F.embedding(tokens, table) + position, w, b)
 
 
-def adamw(p, g, m, v):
+def adamw(p: Tensor, g: Tensor, m: Tensor, v: Tensor) -> tuple[Tensor, ...]:
     m, v = m.lerp(g, 0.1), v * 0.999 + g * g * 0.001
     return p * 0.9999 - 1e-3 * m / (v.sqrt() + 1e-8), m, v
 
@@ -129,7 +134,7 @@ def norm_bwd_args(rows: int, n: int) -> tuple[Tensor, ...]:
     return t(rows, n), t(rows, n), f32(rows, 1), f32(rows, 1).abs(), t(n), t(n)
 
 
-WORKLOADS: dict[str, tuple[Callable, Callable[[], tuple]]] = {
+WORKLOADS: dict[str, tuple[Callable[..., Any], Callable[[], tuple[Tensor, ...]]]] = {
     "bias_gelu 16384x8192": (bias_gelu, lambda: (t(16384, 8192), t(8192))),
     "swiglu 8192x28672": (swiglu, lambda: (t(8192, 28672),)),
     "swiglu_bwd 8192x28672": (swiglu_bwd, lambda: (t(8192, 14336), t(8192, 28672))),

@@ -40,7 +40,8 @@ struct Torch {
         enterDevice(hooks.attr("enter_device")),
         leaveDevice(hooks.attr("leave_device")),
         isNegated(hooks.attr("is_neg")), isZeros(hooks.attr("is_zeros")),
-        needsGrad(hooks.attr("needs_grad")) {}
+        needsGrad(hooks.attr("needs_grad")),
+        writeBack(hooks.attr("write_back")) {}
 
   nb::dlpack::dltensor describe(nb::handle tensor) const {
     nb::dlpack::dltensor described;
@@ -58,7 +59,7 @@ struct Torch {
   /// In the order of `DType`.
   std::vector<nb::object> dtypes;
   nb::object emptyOnHost, emptyOnGpu, reinterpret, enterDevice, leaveDevice;
-  nb::object isNegated, isZeros, needsGrad;
+  nb::object isNegated, isZeros, needsGrad, writeBack;
 };
 
 /// The GIL guards it. Importing may release the GIL, and a thread that waited
@@ -171,6 +172,13 @@ private:
                                 "expected a torch.Tensor or a number, got ",
                                 nb::inst_name(object).c_str()));
     nb::dlpack::dltensor given = torch().describe(object);
+    // Weights that are mapped from a file can lie at any address.
+    if (!isOnGpu() && reinterpret_cast<uintptr_t>(getData(given)) %
+                              sizeOf(toDType(given.dtype)) !=
+                          0)
+      return importTensor(
+          realigned.emplace_back(nb::borrow(object), object.attr("clone")())
+              .second);
     auto layout = std::make_shared<const Layout>(
         toDType(given.dtype), Dims(given.shape, given.shape + given.ndim),
         Dims(given.strides, given.strides + given.ndim));
@@ -203,6 +211,8 @@ private:
   void leave() override {
     if (isOnGpu() && --depth == 0)
       torch().leaveDevice(outerDevice);
+    for (auto &[original, clone] : realigned)
+      torch().writeBack(original, clone);
   }
 
   [[noreturn]] void raise(const Error &error) override {
@@ -214,6 +224,7 @@ private:
 
   nb::dlpack::device place;
   std::vector<Allocation> workspaces;
+  std::vector<std::pair<nb::object, nb::object>> realigned;
   nb::object outerDevice;
   int depth = 0;
 };
@@ -221,8 +232,11 @@ private:
 } // namespace
 
 bool isTorchTensor(nb::handle object) {
-  if (!loaded && !PyDict_GetItemString(PyImport_GetModuleDict(), "torch"))
-    return false;
+  if (!loaded) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    if (!module || module == Py_None)
+      return false;
+  }
   return PyObject_TypeCheck(
       object.ptr(), reinterpret_cast<PyTypeObject *>(torch().tensorType.ptr()));
 }

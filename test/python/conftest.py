@@ -5,6 +5,7 @@ import torch
 
 import fuser
 
+pytest.register_assert_rewrite("support")
 os.environ.setdefault("FUSER_VERIFY", "1")
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False

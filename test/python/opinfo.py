@@ -5,6 +5,7 @@ status is 1 if any result is wrong, or if Fuser fails on anything.
 """
 
 import argparse
+import logging
 import multiprocessing
 import sys
 import warnings
@@ -32,13 +33,13 @@ class Report:
     samples: int = 0
     fallbacks: set = field(default_factory=set)
     faults: list = field(default_factory=list)
-    differs_without_fuser: bool = False
+    faults_without_fuser: list = field(default_factory=list)
 
     @property
     def outcome(self):
         if self.faults:
             return "wrong"
-        if self.differs_without_fuser:
+        if self.faults_without_fuser:
             return "differs from eager under aot_eager too"
         if not self.samples:
             return "no sample runs in eager"
@@ -65,7 +66,8 @@ class Call:
 
     def run(self, function, tensors=None):
         tensors = [self.duplicate(x) for x in tensors or self.tensors]
-        torch.manual_seed(0)
+        # Random ops set this seed themselves, which tracing does not record.
+        torch.manual_seed(42)
         results = list(function(*tensors))
         roots = [x for x in results if torch.is_tensor(x) and x.requires_grad]
         sources = [x for x in tensors if x.requires_grad]
@@ -136,7 +138,8 @@ def check(call, report, dynamic):
     def attempt(function):
         got = call.run(function)
         is_random = any(x.target is seeded for g in graphs for x in g.graph.nodes)
-        compare(call, got, want, not (is_random or call.op.has_nondeterministic_output))
+        is_undefined = "empty" in call.op.name or "resize" in call.op.name
+        compare(call, got, want, has_values=not (is_random or is_undefined))
 
     def through_dynamo(backend):
         torch.compiler.reset()
@@ -154,21 +157,20 @@ def check(call, report, dynamic):
             report.fallbacks.add("a graph break")
             through_dynamo("fuser")
     except Exception as error:
+        text = " ".join(f"{type(error).__name__}: {error}".split())
+        types = " ".join(f"{x.dtype}{list(x.shape)}" for x in call.tensors)
         try:
             through_dynamo("aot_eager")
+            report.faults.append(f"{types}: {text[:300]}")
         except Exception:
-            report.differs_without_fuser = True
-        else:
-            text = " ".join(f"{type(error).__name__}: {error}".split())
-            types = [f"{x.dtype}{list(x.shape)}" for x in call.tensors]
-            report.faults.append(f"{' '.join(types)}: {text[:300]}")
+            report.faults_without_fuser.append(f"{types}: {text[:300]}")
     report.fallbacks |= fuser.stats().fallbacks.keys()
 
 
 def run_op(name, options):
     warnings.simplefilter("ignore")
+    torch._logging.set_logs(dynamo=logging.ERROR)
     torch.set_num_threads(1)
-    torch.backends.cudnn.allow_tf32 = False
     op, report = OPS[name], Report(name)
     for dtype in (getattr(torch, x) for x in options.dtypes.split(",")):
         supported = (
@@ -199,10 +201,14 @@ def main():
 
     names = (options.names or list(OPS))[:: options.every]
     outcomes = Counter()
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(
+        options.jobs, multiprocessing.get_context("spawn")
+    ) as pool:
         for report in pool.map(run_op, names, [options] * len(names)):
             outcomes[report.outcome] += 1
-            detail = report.faults[:1] or sorted(report.fallbacks)
+            detail = (report.faults + report.faults_without_fuser)[:1] or sorted(
+                report.fallbacks
+            )
             print(f"{report.name}: {report.outcome}", *detail, sep="; ", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
     return 1 if outcomes["wrong"] or not outcomes["compiled"] else 0

@@ -19,7 +19,7 @@ aten = torch.ops.aten
 _EXTRA = """
     _batch_norm_no_update _batch_norm_with_update_functional addmv
     batch_norm_backward dist elu hardtanh leaky_relu linalg_vector_norm
-    permute_copy unbind_copy
+    narrow_copy permute_copy unbind_copy view_copy
 """
 
 # The library's kernel is faster than what these would become.

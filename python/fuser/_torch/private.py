@@ -36,6 +36,12 @@ def needs_grad(tensor: Tensor) -> bool:
     return tensor.requires_grad and torch.is_grad_enabled()
 
 
+def write_back(original: Tensor, clone: Tensor) -> None:
+    """Passes on an update of a clone that stood in for an argument."""
+    if not torch.equal(original, clone):
+        original.data.copy_(clone)
+
+
 def storage_id(tensor: Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
@@ -89,8 +95,3 @@ def aot_autograd(**kwargs: Any) -> Callable[..., Callable[..., Any]]:
 
 def mark_boxed(function: Any) -> None:
     function._boxed_call = True
-
-
-def version(tensor: Tensor) -> int:
-    """How often the tensor has been updated in place."""
-    return tensor._version

@@ -19,13 +19,18 @@ import torch
 from torch.fx import GraphModule, Node
 
 from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
-from fuser._errors import InvalidProgramError
 from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
-from fuser._torch.lowerings import Aliasing, Op, find_lowering
+from fuser._torch.lowerings import Op, find_lowering
 from fuser._torch.lowerings.random import seeded
 from fuser._torch.sizes import Sizes
-from fuser._torch.types import DTYPES, UnsupportedError, find_order, is_supported
+from fuser._torch.types import (
+    DTYPES,
+    UnsupportedError,
+    example,
+    find_order,
+    is_supported,
+)
 
 _log = logging.getLogger("fuser")
 _COPY = torch.ops.aten.copy_.default
@@ -42,6 +47,16 @@ def _val(node: Node) -> Any:
 
 def _tensors(value: object) -> list[torch.Tensor]:
     return [x for x in private.tree_leaves(value) if isinstance(x, torch.Tensor)]
+
+
+def _operand_tensors(node: Node) -> list[torch.Tensor]:
+    return _tensors([*map(_val, node.all_input_nodes)])
+
+
+def _storages(node: Node) -> set[int]:
+    """Those of its operands."""
+    tensors = _operand_tensors(node)
+    return {private.storage_id(x) for x in tensors if x.layout == torch.strided}
 
 
 def _is_update(node: Node) -> bool:
@@ -102,6 +117,7 @@ class Translator:
             (x for x in devices if x.type == "cuda"), torch.device("cpu")
         )
         self._updates = {x.args[0]: x for x in self._nodes if _is_update(x)}
+        self._returned = _storages(self._nodes[-1])
         self._is_pure = not any(map(_has_effects, self._nodes))
         self._uses_offsets = any("as_strided" in str(x.target) for x in self._nodes)
 
@@ -253,8 +269,10 @@ class Translator:
         if not (self._has_memory(target) and self._fits(_val(source))):
             return False
         op = Op(self._graph, self._sizes, node, _val(target))
+        value = op.fit(op.expand(self._value(source)))
         # An output that is the same value must not end up in the input.
-        value = ops.copy(op.fit(op.expand(self._value(source))))
+        if private.storage_id(_val(source)) in self._returned:
+            value = ops.copy(value)
         self._boundary.update(self._value(target), value)
         return True
 
@@ -275,26 +293,22 @@ class Translator:
             if not all(self._fits(x) or self._is_host_scalar(x) for x in results):
                 raise UnsupportedError("the type or the device of its result")
             self._values[node] = self._lower(node)
-        except (UnsupportedError, InvalidProgramError, TypeError) as error:
+        except Exception as error:  # Whatever a lowering cannot do, PyTorch can.
             _log.debug("%s falls back: %s", node.format_node(), error)
             # Arithmetic on numbers can wait until something needs it.
-            if results or type(val) not in _SCALARS or self._reads_tensor(node):
+            if results or type(val) not in _SCALARS or _operand_tensors(node):
                 self._call(node)
             return
 
-        lowering = find_lowering(node.target)
-        assert lowering
-        if lowering.aliasing != Aliasing.NONE:
-            self._sources[node] = node.all_input_nodes[0]
-        if (
-            not (results and all(map(self._fits, results)))
-            or lowering.aliasing == Aliasing.GATHERED
-            or (node in self._sources and not self._has_memory(self._sources[node]))
-        ):
+        has_memory = bool(results) and all(map(self._fits, results))
+        if (lowering := find_lowering(node.target)) and lowering.is_view:
+            source = self._sources[node] = node.all_input_nodes[0]
+            has_memory &= self._has_memory(source) and all(
+                ops.share_memory(view, self._value(source))
+                for view in private.tree_leaves(self._values[node])
+            )
+        if not has_memory:
             self._virtual.add(node)
-
-    def _reads_tensor(self, node: Node) -> bool:
-        return bool(_tensors([*map(_val, node.all_input_nodes)]))
 
     def _add_part(self, node: Node) -> None:
         whole = node.all_input_nodes[0]
@@ -315,19 +329,20 @@ class Translator:
             raise UnsupportedError("Fuser has no such op")
         if node.kwargs.get("pin_memory"):
             raise UnsupportedError("pinned memory")
-        if lowering.aliasing == Aliasing.NONE and self._keeps_offset(node):
-            raise UnsupportedError("a result at an offset")
+        if not (lowering.is_view or all(map(self._can_allocate, _tensors(_val(node))))):
+            raise UnsupportedError("the layout of its result")
         values = {x: self._value(x) for x in node.all_input_nodes}
         if source is not None:
             values[node.all_input_nodes[0]] = source
         return lowering.apply(Op(self._graph, self._sizes, node, _val(node)), values)
 
-    def _keeps_offset(self, node: Node) -> bool:
-        """Whether `as_strided` may count on a new tensor's storage offset."""
-        return self._uses_offsets and any(
-            is_supported(x) and str(x.storage_offset()) != "0"
-            for x in _tensors(_val(node))
-        )
+    def _can_allocate(self, val: torch.Tensor) -> bool:
+        """Fuser's tensors do not repeat elements, nor keep a storage offset that
+        `as_strided` could count on."""
+        if self._uses_offsets and example(val.storage_offset()):
+            return False
+        axes = zip(val.shape, val.stride(), strict=True)
+        return all(example(stride) or example(size) <= 1 for size, stride in axes)
 
     def _declare_result(self, val: torch.Tensor) -> Type:
         for size in val.shape:
@@ -335,12 +350,10 @@ class Translator:
         return Type(DTYPES[val.dtype], self._sizes.shape(val), find_order(val))
 
     def _call(self, node: Node) -> None:
-        inputs = node.all_input_nodes
-        operands = [self._operand(x) for x in inputs]
+        operands = [self._operand(x) for x in node.all_input_nodes]
         anchors = [x for x in operands if isinstance(x, Expr)]
         anchors += [y for x in operands if isinstance(x, Handle) for y in x.anchors]
-        given = _tensors([*map(_val, inputs)])
-        storages = {private.storage_id(x) for x in given if x.layout == torch.strided}
+        storages = _storages(node)
 
         def uses_operands(val: object) -> bool:
             return fallback.is_asynchronous(node) or any(
@@ -354,7 +367,8 @@ class Translator:
                 self._is_pure
                 and self._fits(val)
                 and result not in self._values
-                and not (uses_operands(val) or self._keeps_offset(result))
+                and self._can_allocate(val)
+                and not uses_operands(val)
                 and not (path and _is_token(val))
             )
 

@@ -10,10 +10,9 @@ from fuser._torch.lowerings import (
     scalars,
     shapes,
 )
-from fuser._torch.lowerings.table import Aliasing, Op, find_lowering
+from fuser._torch.lowerings.table import Op, find_lowering
 
 __all__ = [
-    "Aliasing",
     "Op",
     "creation",
     "find_lowering",

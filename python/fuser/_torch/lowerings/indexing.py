@@ -7,7 +7,7 @@ import torch
 
 from fuser._core import DType, Expr, ops, same_size
 from fuser._torch.lowerings.shapes import position, slice_start
-from fuser._torch.lowerings.table import Aliasing, Op, decide, flatten, lowers, widen
+from fuser._torch.lowerings.table import Op, count, decide, flatten, lowers, widen
 from fuser._torch.sizes import Size, dense_strides
 from fuser._torch.types import UnsupportedError, find_order, is_dense
 
@@ -169,7 +169,7 @@ def _diagonal(
     return _places(op, shape, [*rest, row + column], start)
 
 
-@lowers("diagonal", aliasing=Aliasing.GATHERED)
+@lowers("diagonal", is_view=True)
 def _read_diagonal(
     op: Op, x: Expr, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> Expr:
@@ -184,7 +184,7 @@ def _write_diagonal(
     return ops.scatter(flatten(x), places, flatten(part), 0, unique=True)
 
 
-@lowers("unfold", aliasing=Aliasing.GATHERED)
+@lowers("unfold", is_view=True)
 def _unfold(op: Op, x: Expr, dim: int, size: int, step: int) -> Expr:
     strides = dense_strides(_vector(x).shape)
     strides.append(strides[dim])
@@ -193,10 +193,15 @@ def _unfold(op: Op, x: Expr, dim: int, size: int, step: int) -> Expr:
     return ops.gather(flatten(x), places, 0)
 
 
+def _unpack(memory: Expr, shape: Sequence[Size], order: list[int]) -> Expr:
+    laid_out = ops.reshape(memory, [shape[d] for d in order])
+    return ops.permute(laid_out, [order.index(d) for d in range(len(shape))])
+
+
 def _locate(
-    op: Op, x: Expr, sizes: Any, strides: Any, offset: Any
-) -> tuple[Expr, Expr]:
-    """The elements as they lie in memory, and the places that a view takes."""
+    op: Op, x: Expr, sizes: Any, strides: Any, offset: Any = None
+) -> tuple[Expr, Size]:
+    """The elements as they lie in memory, and where a view of them starts."""
     example = op.examples()[0]
     start = 0 if offset is None else offset - example.storage_offset()
     last = start + sum((n - 1) * s for n, s in zip(sizes, strides, strict=True))
@@ -204,20 +209,27 @@ def _locate(
         is_dense(example) and decide(start >= 0) and decide(last < example.numel())
     ):
         raise UnsupportedError("a view of other elements of the storage")
-    shape, steps = [*map(op.sizes, sizes)], [*map(op.sizes, strides)]
-    memory = flatten(ops.permute(x, find_order(example)))
-    return memory, _places(op, shape, steps, op.sizes(start))
+    return flatten(ops.permute(x, find_order(example))), op.sizes(start)
 
 
-@lowers("as_strided", aliasing=Aliasing.GATHERED)
-def _as_strided(op: Op, x: Expr, *args: Any) -> Expr:
-    return ops.gather(*_locate(op, x, *(*op.examples(), None)[1:4]), 0)
+@lowers("as_strided", is_view=True)
+def _as_strided(
+    op: Op, x: Expr, sizes: Any, strides: Sequence[Size], *args: Any
+) -> Expr:
+    memory, start = _locate(op, x, *op.examples()[1:])
+    order = find_order(op.val)
+    packed = zip(op.shape, strides, dense_strides(op.shape, order), strict=True)
+    if all(same_size(n, 1) or same_size(a, b) for n, a, b in packed):
+        return _unpack(ops.slice(memory, 0, start, count(op.shape)), op.shape, order)
+    return ops.gather(memory, _places(op, op.shape, strides, start), 0)
 
 
 @lowers("as_strided_scatter")
-def _as_strided_scatter(op: Op, x: Expr, part: Expr, *args: Any) -> Expr:
-    memory, places = _locate(op, x, *(*op.examples(), None)[2:5])
+def _as_strided_scatter(
+    op: Op, x: Expr, part: Expr, sizes: Any, strides: Sequence[Size], *args: Any
+) -> Expr:
+    example, _, *view = op.examples()
+    memory, start = _locate(op, x, *view)
+    places = _places(op, part.shape, strides, start)
     memory = ops.scatter(memory, places, flatten(part), 0, unique=_may_race())
-    order = find_order(op.examples()[0])
-    laid_out = ops.reshape(memory, [x.shape[d] for d in order])
-    return ops.permute(laid_out, [order.index(d) for d in range(x.ndim)])
+    return _unpack(memory, x.shape, find_order(example))

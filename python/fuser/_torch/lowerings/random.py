@@ -56,8 +56,10 @@ RANDOM: dict[str, Callable[..., Any]] = {
     "aten.native_dropout.default": _dropout,
     "aten.normal_functional.default": _normal,
     "aten.rand.default": _rand,
+    "aten.rand.generator": _rand,
     "aten.rand_like.default": _rand,
     "aten.randn.default": _randn,
+    "aten.randn.generator": _randn,
     "aten.randn_like.default": _randn,
     "aten.uniform.default": _uniform,
 }

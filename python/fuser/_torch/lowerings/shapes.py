@@ -5,25 +5,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from fuser._core import Expr, ops
-from fuser._torch.lowerings.table import Aliasing, Number, Op, decide, lowers
+from fuser._torch.lowerings.table import Number, Op, decide, lowers
 from fuser._torch.sizes import Size
 
 
 @lowers(
     *("_unsafe_view", "alias", "detach", "squeeze", "unsqueeze", "view.default"),
-    aliasing=Aliasing.VIEW,
+    is_view=True,
 )
 @lowers("clone", "lift_fresh_copy")
 def _same_elements(op: Op, x: Expr, *args: Any, **kwargs: Any) -> Expr:
     return x
 
 
-@lowers("permute", aliasing=Aliasing.VIEW)
+@lowers("permute", is_view=True)
 def _permute(op: Op, x: Expr, dims: Sequence[int]) -> Expr:
     return ops.permute(x, dims)
 
 
-@lowers("t", "transpose", aliasing=Aliasing.VIEW)
+@lowers("t", "transpose", is_view=True)
 def _transpose(op: Op, x: Expr, first: int = 0, second: int = -1) -> Expr:
     dims = list(range(x.ndim))
     if dims:
@@ -31,7 +31,7 @@ def _transpose(op: Op, x: Expr, first: int = 0, second: int = -1) -> Expr:
     return ops.permute(x, dims)
 
 
-@lowers("expand", aliasing=Aliasing.VIEW)
+@lowers("expand", is_view=True)
 def _expand(op: Op, x: Expr, *args: Any, **kwargs: Any) -> Expr:
     return op.expand(x)
 
@@ -49,7 +49,7 @@ def position(op: Op, index: Any, size: Any) -> Size:
     return op.sizes(index + size if decide(index < 0) else index)
 
 
-@lowers("slice", aliasing=Aliasing.VIEW)
+@lowers("slice", is_view=True)
 def _slice(
     op: Op, x: Expr, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Expr:
@@ -59,7 +59,7 @@ def _slice(
     return ops.slice(x, dim, 0 if start is None else start, op.shape[dim], step)
 
 
-@lowers("select", aliasing=Aliasing.VIEW)
+@lowers("select", is_view=True)
 def _select(op: Op, x: Expr, dim: int, index: Any) -> Expr:
     example, _, index = op.examples()
     return ops.slice(x, dim, position(op, index, example.shape[dim]), 1)
@@ -72,13 +72,13 @@ def _parts(x: Expr, dim: int, lengths: Sequence[Size]) -> list[Expr]:
 
 @lowers(
     *("split.Tensor", "split_with_sizes", "unsafe_split", "unsafe_split_with_sizes"),
-    aliasing=Aliasing.VIEW,
+    is_view=True,
 )
 def _split(op: Op, x: Expr, sizes: Any, dim: int = 0) -> list[Expr]:
     return _parts(x, dim, [op.sizes(part.shape[dim]) for part in op.val])
 
 
-@lowers("unbind", aliasing=Aliasing.VIEW)
+@lowers("unbind", is_view=True)
 def _unbind(op: Op, x: Expr, dim: int = 0) -> list[Expr]:
     return _parts(x, dim, [1] * len(op.val))
 

@@ -6,7 +6,6 @@ expects. It declines by raising `UnsupportedError`, or by not taking the
 arguments.
 """
 
-import enum
 import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -92,19 +91,11 @@ def is_number(x: object, number: float) -> bool:
     return isinstance(x, int | float) and x == number
 
 
-class Aliasing(enum.Enum):
-    NONE = enum.auto()
-    """The results have memory of their own."""
-    VIEW = enum.auto()
-    """They are views of the first argument, in Fuser as in PyTorch."""
-    GATHERED = enum.auto()
-    """They are views in PyTorch, of which Fuser has only the elements."""
-
-
 @dataclass(frozen=True)
 class Lowering:
     function: Callable[..., Any]
-    aliasing: Aliasing = Aliasing.NONE
+    is_view: bool = False
+    """Whether PyTorch's results are views of the first argument."""
 
     def apply(self, op: Op, values: Mapping[Node, Any]) -> Any:
         try:
@@ -126,7 +117,7 @@ class Lowering:
     def _finish(self, op: Op, result: Any, operands: list[Expr]) -> Any:
         if not isinstance(op.val, torch.Tensor):
             return result
-        if self.aliasing == Aliasing.VIEW:
+        if self.is_view:
             return op.fit(result)
         if any(same_size(size, 0) for size in op.shape):
             return op.full(0)
@@ -155,13 +146,11 @@ def _unify_sizes(op: Op, values: Mapping[Node, Any]) -> dict[Node, Any]:
 _TABLE: dict[object, Lowering] = {}
 
 
-def lowers(
-    *targets: object, aliasing: Aliasing = Aliasing.NONE
-) -> Callable[[Function], Function]:
+def lowers(*targets: object, is_view: bool = False) -> Callable[[Function], Function]:
     """Registers for functions, and for ops named as "sum", or as "max.dim"."""
 
     def register(function: Function) -> Function:
-        _TABLE.update(dict.fromkeys(targets, Lowering(function, aliasing)))
+        _TABLE.update(dict.fromkeys(targets, Lowering(function, is_view)))
         return function
 
     return register
