@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Fuser VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSER_BUILD_TESTS "Build the tests, examples and benchmarks" ON)
-option(FUSER_BUILD_PYTHON "Build the Python module" ${SKBUILD})
+option(FUSER_BUILD_PYTHON "Build the Python module" OFF)
 option(FUSER_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -28,8 +28,11 @@ include(AddFuser)
 
 add_subdirectory(include/fuser)
 add_subdirectory(lib)
-add_subdirectory(tools)
-include(InstallFuser)
+# A wheel holds only the module and its libraries.
+if(NOT SKBUILD)
+  add_subdirectory(tools)
+  include(InstallFuser)
+endif()
 if(FUSER_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

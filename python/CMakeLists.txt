@@ -38,5 +38,6 @@ nanobind_add_stub(FuserStubs MODULE fuser._core RECURSIVE
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION .)
+  install(TARGETS Fuser FuserRuntime DESTINATION lib)
   install(DIRECTORY ${package}/_core DESTINATION .)
 endif()
