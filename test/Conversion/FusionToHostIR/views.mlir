@@ -96,5 +96,37 @@ func.func @operands_that_are_not_matrices(%x: !t {fusion.strides = #fusion.sizes
   return %0 : !t
 }
 
+// CHECK-LABEL: func.func @cut_with_the_strides_of_its_operand
+// CHECK-NEXT:    %[[V:.+]] = hostir.view %arg0 {{.*}} strides [1, d]>
+// CHECK-NEXT:    return %[[V]]
+func.func @cut_with_the_strides_of_its_operand(%x: !t) -> !tt {
+  %0 = fusion.transpose %x [1, 0] : !t
+  %1 = fusion.cut %0 strides [1, d] : !tt
+  return %1 : !tt
+}
+
+// CHECK-LABEL: func.func @cut_with_other_strides
+// CHECK-NEXT:    %[[Y:.+]] = hostir.alloc : <[n, d], f32, strides [1, n]>
+// CHECK-NEXT:    hostir.launch {{.*}} (%arg0) into (%[[Y]])
+// CHECK-NEXT:    return %[[Y]]
+func.func @cut_with_other_strides(%x: !t) -> !t {
+  %0 = fusion.cut %x strides [1, n] : !t
+  return %0 : !t
+}
+
+// The product is stored as the first cut says, and only the second copies.
+// CHECK-LABEL: func.func @two_cuts_of_a_product
+// CHECK-NEXT:    %[[Y:.+]] = hostir.alloc : <[n, d], f32, strides [d + 8, 1]>
+// CHECK-NEXT:    hostir.matmul %arg0, %arg1 into %[[Y]]
+// CHECK-NEXT:    %[[Z:.+]] = hostir.alloc : <[n, d], f32, strides [1, n]>
+// CHECK-NEXT:    hostir.launch {{.*}} (%[[Y]]) into (%[[Z]])
+// CHECK-NEXT:    return %[[Z]]
+func.func @two_cuts_of_a_product(%x: !t, %w: !square) -> !t {
+  %0 = fusion.matmul %x, %w : !t, !square
+  %1 = fusion.cut %0 strides [d + 8, 1] : !t
+  %2 = fusion.cut %1 strides [1, n] : !t
+  return %2 : !t
+}
+
 // CHECK:      func.func private @[[RESHAPE]](
 // CHECK-NEXT:   fusion.reshape %arg0 {fusion.place = #fusion.place<rows [s0*s1:1], columns []>}

@@ -99,6 +99,12 @@ TEST(BuilderErrorTest, TheFirstErrorIsReturned) {
       {[](Graph &, X x) { transpose(x, {0, 0}); }, "expected a permutation"},
       {[](Graph &, X x) { matmul(x, x); }, "got [n, 4] times [n, 4]"},
       {[](Graph &, X x) { gather(x, x, 0); }, "tensor of i32 or i64"},
+      {[](Graph &, X x) { index(x, {x}); }, "expected integer indices"},
+      {[](Graph &, X x) { index(x, {{}, {}}); }, "at least one index"},
+      {[](Graph &, X x) { index(x, {0, 0, 0}); }, "of rank 2, got 2"},
+      {[](Graph &, X x) { indexPut(x, {0}, x); }, "[n, 4]"},
+      {[](Graph &, X x) { chunk(x, 0, 1); }, "expected at least one part"},
+      {[](Graph &, X x) { cut(x, {1}); }, "expected 2 strides"},
       {[](Graph &, X x) { reshape(x, {-1}); }, "expected no negative size"},
       {[](Graph &, X x) { reshape(x, {x.size(0) / 0}); }, "a divisor below 1"},
       {[](Graph &, X x) { elementwise("add", {x}); }, "expected 2 operands"},
@@ -124,6 +130,51 @@ TEST(BuilderErrorTest, TheFirstErrorIsReturned) {
   }
 }
 
+TEST_F(BuilderTest, AGraphGoesOnOnceItsErrorIsTaken) {
+  Expr x = given(F32, {1, 2});
+  EXPECT_OK(graph.takeError());
+  slice(x, 0, 1, 2);
+  EXPECT_ERROR(graph.takeError(), InvalidProgram, "to lie inside dimension 0");
+  EXPECT_THAT(valuesOf(-x), are({-1, -2}));
+}
+
+TEST_F(BuilderTest, MessagesNameTheLocation) {
+  Expr x = given(F32, {1, 2}), at = given(I64, {2});
+  graph.locate("model.py:12");
+  EXPECT_ERROR(run(gather(x, at, 0)), IndexOutOfRange, "model.py:12");
+}
+
+TEST_F(BuilderTest, IndexingFollowsNumPy) {
+  Expr x = reshape(graph.iota({12}, 0), {2, 3, 2});
+  Expr i = given(I64, {0, -1}), j = given(I8, {1, 0}, {2, 1});
+  EXPECT_THAT(valuesOf(index(x, {{}, i})), are({0, 1, 4, 5, 6, 7, 10, 11}));
+  EXPECT_THAT(valuesOf(index(x, {{}, i, j})), are({1, 5, 0, 4, 7, 11, 6, 10}));
+  // The indexed axes are not neighbours, so theirs comes first.
+  EXPECT_THAT(valuesOf(index(x, {i, {}, i})), are({0, 2, 4, 7, 9, 11}));
+  // Merged with the other index, this one would lie inside.
+  EXPECT_ERROR(run(index(x, {0, 3})), IndexOutOfRange, "BuilderTest.cpp");
+}
+
+TEST_F(BuilderTest, IndexPutWritesWhatIndexReads) {
+  Expr x = graph.full({2, 2, 2}, 1, I32), i = given(I64, {0, -1});
+  EXPECT_THAT(valuesOf(indexPut(x, {i, {}, i}, given(I32, {5, 6}))),
+              are({5, 1, 6, 1, 1, 5, 1, 6}));
+  EXPECT_THAT(valuesOf(indexPut(x, {{}, i * 0}, 2, {.add = true})),
+              are({5, 5, 1, 1, 5, 5, 1, 1}));
+}
+
+TEST_F(BuilderTest, ChunksAreViews) {
+  Expr x = given(I32, {1, 2, 3, 4, 5, 6, 7, 8}, {2, 4});
+  std::vector<Expr> parts = chunk(x, 2, -1);
+  ASSERT_EQ(parts.size(), 2U);
+  EXPECT_THAT(valuesOf(parts[1]), are({3, 4, 7, 8}));
+  EXPECT_TRUE(shareMemory(parts[0], transpose(parts[1], {1, 0})));
+  EXPECT_TRUE(shareMemory(x, cut(x)));
+  EXPECT_FALSE(shareMemory(x, copy(x)));
+  EXPECT_FALSE(shareMemory(x, -x));
+  EXPECT_FALSE(shareMemory(1, 1));
+}
+
 TEST_F(BuilderTest, AnUnboundSymbolIsAnError) {
   graph.output(graph.iota({graph.symbol("n")}, 0));
   EXPECT_ERROR(graph.compile(), InvalidProgram,
@@ -145,6 +196,20 @@ TEST_F(BuilderTest, NormalizationsHaveTheirKnownValues) {
               are({0.462910, 0.925820, 2.777460}, 1e-6));
   EXPECT_THAT(valuesOf(crossEntropy(x, given(I64, {2, 0}))),
               are({0.407606, 2.407606}, 1e-6));
+}
+
+TEST_F(BuilderTest, NormalizeReturnsItsStatistics) {
+  Expr x = given(BF16, {1, 10, 5, 12}, {2, 2});
+  auto [result, mean, variance, scale] = normalize(x, {0}, 2, 1, 0);
+  EXPECT_EQ(result.dtype(), BF16);
+  EXPECT_EQ(scale.dtype(), F32);
+  EXPECT_EQ(mean.shape(), (Shape{1, 2}));
+  EXPECT_THAT(valuesOf(result), are({-1, -1, 3, 3}));
+  EXPECT_THAT(valuesOf(mean), are({3, 11}));
+  EXPECT_THAT(valuesOf(variance), are({4, 1}));
+  EXPECT_THAT(valuesOf(scale), are({0.5, 1}, 1e-6));
+  EXPECT_THAT(valuesOf(normalize(x, {0}, {}, {}, 0, /*center=*/false).variance),
+              are({13, 122}));
 }
 
 TEST_F(BuilderTest, ActivationsHaveTheirKnownValues) {

@@ -178,6 +178,45 @@ TEST_P(LibraryTest, AResultThatOthersHoldIsNeverOverwritten) {
   EXPECT_EQ(read(memory), read(ramp({6})));
 }
 
+TEST_P(LibraryTest, ARegisteredFunctionSeesTheStridesOfACut) {
+  std::vector<std::pair<Dims, Numbers>> seen;
+  auto look = [&](std::span<const Value> arguments, const CallContext &) {
+    for (const Value &argument : arguments)
+      seen.emplace_back(argument.tensor().strides(), read(argument));
+    return Values();
+  };
+  Function function = compile(R"(
+    !t = !fusion.tensor<[n, d], f32>
+    func.func @show(%x: !t) {
+      %twice = fusion.add %x, %x : !t
+      %stored = fusion.cut %twice strides [1, n + 3] : !t
+      %copied = fusion.cut %x strides [1, n] : !t
+      fusion.call "look"(%stored, %copied) : (!t, !t) -> ()
+      return
+    })",
+                              {.externals = {{"look", look}}});
+  ASSERT_OK(function(ramp({2, 3})));
+  EXPECT_EQ(seen, (decltype(seen){{{1, 5}, {0, 2, 4, 6, 8, 10}},
+                                  {{1, 2}, {0, 1, 2, 3, 4, 5}}}));
+  EXPECT_EQ(stats().launches, 2);
+}
+
+TEST_P(LibraryTest, AResultInTheExpectedOrderIsNotCopied) {
+  auto make = [&](auto, auto) {
+    return makeValues(ramp({6}).view({2, 3}, {1, 2}).value());
+  };
+  for (auto [order, copies] : {std::pair(Dims{1, 0}, 0), {Dims(), 1}}) {
+    resetStats();
+    Graph graph;
+    graph.output(graph.call("make", {}, {{DType::F32, Shape{2, 3}, order}})[0]);
+    Function function =
+        graph.compile({.device = &device(), .externals = {{"make", make}}})
+            .value();
+    EXPECT_EQ(read(first(function())), (Numbers{0, 2, 4, 1, 3, 5}));
+    EXPECT_EQ(stats().launches, copies);
+  }
+}
+
 TEST_P(LibraryTest, FaultsOfARegisteredFunctionAreErrors) {
   auto callWith = [&](ExternalFunction f) {
     return compile(wrapper, {.externals = {{"f", std::move(f)}}})(ramp({3}));

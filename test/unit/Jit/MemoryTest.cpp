@@ -3,6 +3,7 @@
 #include "Support/JitTest.h"
 
 #include <cmath>
+#include <map>
 
 namespace fuser::test {
 namespace {
@@ -66,6 +67,57 @@ TEST_P(MemoryTest, ADonatedArgumentIsFreedAfterItsLastUse) {
               makeValues(ramp({8, 8}, DType::F64, &allocator)), {0});
   EXPECT_EQ(counts.deallocations, 3);
   EXPECT_EQ(counts.peakBytes, 1024);
+}
+
+TEST_P(MemoryTest, AnArgumentIsLetGoAfterItsLastUse) {
+  CountingAllocator allocator(device().allocator());
+  std::vector<size_t> live;
+  auto look = [&](auto, auto) {
+    live.push_back(allocator.counts().liveBytes);
+    return Values();
+  };
+  Function function = compile(R"(
+    !t = !fusion.tensor<[n], f32>
+    func.func @uses(%x: !t, %returned: !fusion.tensor<[m], f32>)
+        -> !fusion.tensor<[m], f32> {
+      %y = fusion.neg %x : !t
+      fusion.call "look"(%x, %returned) : (!t, !fusion.tensor<[m], f32>) -> ()
+      fusion.call "look"(%y) : (!t) -> ()
+      return %returned : !fusion.tensor<[m], f32>
+    })",
+                              {.externals = {{"look", look}}});
+  Tensor returned = first(function.call(makeValues(
+      ramp({64}, DType::F32, &allocator), ramp({2}, DType::F32, &allocator))));
+  EXPECT_EQ(live, (std::vector<size_t>{264, 8}));
+  EXPECT_EQ(read(returned), (Numbers{0, 1}));
+}
+
+/// Notes the tensors that it is asked for, as a framework would make them.
+struct TensorAllocator final : Allocator {
+  explicit TensorAllocator(Allocator &base) : base(base) {}
+
+  Result<void *> allocate(size_t bytes, Stream stream) override {
+    return base.allocate(bytes, stream);
+  }
+  void deallocate(void *block, size_t bytes, Stream stream) override {
+    base.deallocate(block, bytes, stream);
+  }
+  Result<Allocation> allocateTensor(const std::shared_ptr<const Layout> &layout,
+                                    Stream stream) override {
+    Allocation block = base.allocateTensor(layout, stream).value();
+    strides[block.storage.get()] = layout->strides;
+    return block;
+  }
+
+  Allocator &base;
+  std::map<const Storage *, Dims> strides;
+};
+
+TEST_P(MemoryTest, AnAllocatorFindsItsTensorInAResult) {
+  TensorAllocator allocator(device().allocator());
+  Tensor columns = ramp({64}, DType::F64).view({8, 8}, {1, 8}).value();
+  Tensor out = first(compile(threeSegments).call({columns}, {&allocator}));
+  EXPECT_EQ(allocator.strides.at(out.storage().get()), (Dims{1, 8}));
 }
 
 TEST_P(MemoryTest, KernelsWriteOverDyingBuffers) {

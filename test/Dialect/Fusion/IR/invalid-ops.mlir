@@ -456,3 +456,20 @@ func.func @call_in_a_segment(%x: !fusion.tensor<[n], f32>) {
   }
   return
 }
+
+// -----
+
+func.func @cut_lacks_a_stride(%x: !fusion.tensor<[n, d], f32>) {
+  // expected-error @below {{expected 2 strides}}
+  %0 = fusion.cut %x strides [1] : <[n, d], f32>
+  return
+}
+
+// -----
+
+func.func @cut_repeats_elements(%x: !fusion.tensor<[n, d], f32>, %row: !fusion.tensor<[1, d], f32>) {
+  %0 = fusion.cut %row strides [0, 1] : <[1, d], f32>
+  // expected-error @below {{expected strides that keep the elements apart, got [0, 1]}}
+  %1 = fusion.cut %x strides [0, 1] : <[n, d], f32>
+  return
+}

@@ -147,5 +147,6 @@ func.func @boundaries(%x: !fusion.tensor<[b, m, k], f16>, %w: !fusion.tensor<[k,
     %7 = fusion.reduce sum %a over [0] {fusion.place = #fusion.place<rows [], columns [n:1]>} : <[n], f16>
     fusion.yield %7 : <[], f16>
   }
+  %8 = fusion.cut %w strides [1, k + 8] : <[k, n], f16>
   return
 }

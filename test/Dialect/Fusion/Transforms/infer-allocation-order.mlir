@@ -236,3 +236,16 @@ func.func @hints_are_kept(%x: !matrix) -> !matrix {
   %1 = fusion.exp %0 : !matrix
   return %1 : !matrix
 }
+
+// The strides reach the op before the cut, and those after it.
+// CHECK-LABEL: @cut_with_strides
+// CHECK-SAME:    -> ({{.*}} {fusion.order = array<i64: 1, 0>})
+// CHECK-NEXT:    fusion.neg %arg0 {fusion.order = array<i64: 1, 0>}
+// CHECK-NEXT:    fusion.cut
+// CHECK-NEXT:    fusion.exp {{.*}} {fusion.order = array<i64: 1, 0>}
+func.func @cut_with_strides(%x: !matrix) -> !matrix {
+  %0 = fusion.neg %x : !matrix
+  %1 = fusion.cut %0 strides [1, n + 8] : !matrix
+  %2 = fusion.exp %1 : !matrix
+  return %2 : !matrix
+}
