@@ -10,6 +10,7 @@ from torch.fx import Node, map_arg
 
 from fuser._stats import fallbacks
 from fuser._torch import private
+from fuser._torch.nodes import namespace
 
 Path = tuple[Any, ...]
 
@@ -26,15 +27,6 @@ def find_results(node: Node, path: Path = ()) -> Iterator[tuple[Node, Path]]:
         return
     for part in parts:
         yield from find_results(part, (*path, part.args[1]))
-
-
-def _namespace(node: Node) -> str | None:
-    return getattr(node.target, "namespace", None)
-
-
-def is_asynchronous(node: Node) -> bool:
-    """Whether it uses its operands and its result until another op waits."""
-    return _namespace(node) == "_c10d_functional" and "wait" not in str(node.target)
 
 
 def fetch(operands: list[Any]) -> list[Any]:
@@ -60,7 +52,7 @@ class Fallback:
         self._name = str(node.target) if is_op else None
         # The program may write over the results that it owns. A custom op could
         # return a part of a buffer that it keeps.
-        self._suspects = owned if is_op and _namespace(node) != "aten" else ()
+        self._suspects = owned if is_op and namespace(node) != "aten" else ()
 
     def __call__(self, operands: list[Any]) -> list[Any]:
         values = dict(zip(self._inputs, operands, strict=True))

@@ -11,7 +11,6 @@ A node can have three forms in the program, and each is made when first needed:
 
 import logging
 import operator
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +22,17 @@ from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
 from fuser._torch.lowerings import Op, find_lowering
 from fuser._torch.lowerings.random import seeded
+from fuser._torch.nodes import (
+    example_of,
+    has_effects,
+    is_asynchronous,
+    is_update,
+    locate,
+    may_be_token,
+    operand_storages,
+    operand_tensors,
+    tensors_in,
+)
 from fuser._torch.sizes import Sizes
 from fuser._torch.types import (
     DTYPES,
@@ -33,58 +43,11 @@ from fuser._torch.types import (
 )
 
 _log = logging.getLogger("fuser")
-_COPY = torch.ops.aten.copy_.default
 _SCALARS: dict[type, DType] = {
     torch.SymBool: DType.bool,
     torch.SymInt: DType.int64,
     torch.SymFloat: DType.float64,
 }
-
-
-def _val(node: Node) -> Any:
-    return node.meta.get("val")
-
-
-def _tensors(value: object) -> list[torch.Tensor]:
-    return [x for x in private.tree_leaves(value) if isinstance(x, torch.Tensor)]
-
-
-def _operand_tensors(node: Node) -> list[torch.Tensor]:
-    return _tensors([*map(_val, node.all_input_nodes)])
-
-
-def _storages(node: Node) -> set[int]:
-    """Those of its operands."""
-    tensors = _operand_tensors(node)
-    return {private.storage_id(x) for x in tensors if x.layout == torch.strided}
-
-
-def _is_update(node: Node) -> bool:
-    """Whether it is one of the mutations of inputs that end a functional graph."""
-    return (
-        node.target is _COPY
-        and getattr(node.args[0], "op", None) == "placeholder"
-        and all(user.op == "output" for user in node.users)
-    )
-
-
-def _has_effects(node: Node) -> bool:
-    """Whether it changes what the kernels around it would read, or their stream."""
-    if private.mutates(node.target):
-        return not _is_update(node)
-    return getattr(node.target, "namespace", None) == "streams"
-
-
-def _is_token(tensor: torch.Tensor) -> bool:
-    """Whether it may be a generator's state or a library's reserve, for which the
-    example's device and sizes need not be the real ones."""
-    count = tensor.numel()
-    return isinstance(count, int) and count <= (0 if tensor.is_floating_point() else 2)
-
-
-def _locate(node: Node) -> str:
-    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    return ":".join(frames[-1]) if frames else node.name
 
 
 class Translator:
@@ -112,19 +75,19 @@ class Translator:
                 constant = node.meta["val"] = operator.attrgetter(node.target)(module)
                 self._positions[node] = self._boundary.add_constant(constant)
 
-        devices = (x.device for x in _tensors([*map(_val, self._nodes)]))
+        devices = (x.device for x in tensors_in([*map(example_of, self._nodes)]))
         self._device = next(
             (x for x in devices if x.type == "cuda"), torch.device("cpu")
         )
-        self._updates = {x.args[0]: x for x in self._nodes if _is_update(x)}
-        self._returned = _storages(self._nodes[-1])
-        self._is_pure = not any(map(_has_effects, self._nodes))
+        self._updates = {x.args[0]: x for x in self._nodes if is_update(x)}
+        self._returned = operand_storages(self._nodes[-1])
+        self._is_pure = not any(map(has_effects, self._nodes))
         self._uses_offsets = any("as_strided" in str(x.target) for x in self._nodes)
 
     def translate(self, allow_tf32: bool) -> BoxedGraph:
         self._bind_symbols()
         for node in self._nodes:
-            if node.op == "call_function" and not _is_update(node):
+            if node.op == "call_function" and not is_update(node):
                 self._add(node)
 
         # All else reads the inputs before the updates change them.
@@ -160,7 +123,7 @@ class Translator:
 
     def _value(self, node: Node) -> Any:
         if node not in self._values:
-            val = _val(node)
+            val = example_of(node)
             if isinstance(val, torch.SymInt) and self._sizes.knows(val):
                 return self._sizes(val)
             if isinstance(val, int | float):
@@ -177,7 +140,9 @@ class Translator:
             elif node in self._positions:
                 memory = self._value(node)
             else:
-                memory = ops.cut(self._value(node), self._sizes.strides(_val(node)))
+                memory = ops.cut(
+                    self._value(node), self._sizes.strides(example_of(node))
+                )
             self._memories[node] = memory
         return self._memories[node]
 
@@ -191,14 +156,14 @@ class Translator:
 
     def _has_memory(self, node: Node) -> bool:
         if node in self._positions:
-            return self._is_pure and self._fits(_val(node))
+            return self._is_pure and self._fits(example_of(node))
         return node in self._values and node not in self._virtual
 
     def _operand(self, node: Node) -> Operand:
-        val = _val(node)
+        val = example_of(node)
         if isinstance(val, torch.SymInt) and self._sizes.knows(val):
             return self._sizes(val)
-        is_token = self._fits(val) and _is_token(val) and node not in self._updates
+        is_token = self._fits(val) and may_be_token(val) and node not in self._updates
         if not self._has_memory(node) or (is_token and node in self._positions):
             return self._handle(node)
         memory: Expr = self._memory(node)
@@ -208,12 +173,16 @@ class Translator:
 
     def _bind_symbols(self) -> None:
         """Binds plain symbols first, so that other sizes can be written in them."""
-        integers = [x for x in self._positions if isinstance(_val(x), torch.SymInt)]
+        integers = [
+            x for x in self._positions if isinstance(example_of(x), torch.SymInt)
+        ]
         tensors = [x for x in self._positions if self._has_memory(x)]
         binders = []
         for plain in (True, False):
             for node in integers + tensors:
-                sizes = [_val(node)] if node in integers else _val(node).shape
+                sizes = (
+                    [example_of(node)] if node in integers else example_of(node).shape
+                )
                 for size in sizes:
                     is_plain = (
                         isinstance(size, int) or private.symbolic(size)[0].is_Atom
@@ -221,8 +190,8 @@ class Translator:
                     if is_plain == plain and self._sizes.declare(size):
                         binders.append(node)
         for node in dict.fromkeys(binders):
-            if isinstance(_val(node), torch.SymInt):
-                self._graph.size_input(self._sizes(_val(node)), node.name)
+            if isinstance(example_of(node), torch.SymInt):
+                self._graph.size_input(self._sizes(example_of(node)), node.name)
                 self._boundary.feed(self._positions[node], Passing.VALUE)
             else:
                 self._value(node)
@@ -261,17 +230,17 @@ class Translator:
     def _output(self, output: object) -> Operand:
         if not isinstance(output, Node):
             return self._boundary.take_object(self._boundary.add_constant(output))
-        node = output.all_input_nodes[0] if _is_update(output) else output
+        node = output.all_input_nodes[0] if is_update(output) else output
         return self._handle(node) if node in self._positions else self._operand(node)
 
     def _update(self, node: Node) -> bool:
         target, source = node.all_input_nodes[0], node.all_input_nodes[-1]
-        if not (self._has_memory(target) and self._fits(_val(source))):
+        if not (self._has_memory(target) and self._fits(example_of(source))):
             return False
-        op = Op(self._graph, self._sizes, node, _val(target))
+        op = Op(self._graph, self._sizes, node, example_of(target))
         value = op.fit(op.expand(self._value(source)))
         # An output that is the same value must not end up in the input.
-        if private.storage_id(_val(source)) in self._returned:
+        if private.storage_id(example_of(source)) in self._returned:
             value = ops.copy(value)
         self._boundary.update(self._value(target), value)
         return True
@@ -279,7 +248,7 @@ class Translator:
     # Ops
 
     def _add(self, node: Node) -> None:
-        val = _val(node)
+        val = example_of(node)
         if node in self._values or node in self._handles:
             return
         if node.target is operator.getitem:
@@ -287,8 +256,8 @@ class Translator:
         if isinstance(val, torch.SymInt) and self._sizes.knows(val):
             return
 
-        self._graph.locate(_locate(node))
-        results = _tensors(val)
+        self._graph.locate(locate(node))
+        results = tensors_in(val)
         try:
             if not all(self._fits(x) or self._is_host_scalar(x) for x in results):
                 raise UnsupportedError("the type or the device of its result")
@@ -296,7 +265,7 @@ class Translator:
         except Exception as error:  # Whatever a lowering cannot do, PyTorch can.
             _log.debug("%s falls back: %s", node.format_node(), error)
             # Arithmetic on numbers can wait until something needs it.
-            if results or type(val) not in _SCALARS or _operand_tensors(node):
+            if results or type(val) not in _SCALARS or operand_tensors(node):
                 self._call(node)
             return
 
@@ -329,12 +298,17 @@ class Translator:
             raise UnsupportedError("Fuser has no such op")
         if node.kwargs.get("pin_memory"):
             raise UnsupportedError("pinned memory")
-        if not (lowering.is_view or all(map(self._can_allocate, _tensors(_val(node))))):
+        if not (
+            lowering.is_view
+            or all(map(self._can_allocate, tensors_in(example_of(node))))
+        ):
             raise UnsupportedError("the layout of its result")
         values = {x: self._value(x) for x in node.all_input_nodes}
         if source is not None:
             values[node.all_input_nodes[0]] = source
-        return lowering.apply(Op(self._graph, self._sizes, node, _val(node)), values)
+        return lowering.apply(
+            Op(self._graph, self._sizes, node, example_of(node)), values
+        )
 
     def _can_allocate(self, val: torch.Tensor) -> bool:
         """Fuser's tensors do not repeat elements, nor keep a storage offset that
@@ -353,28 +327,30 @@ class Translator:
         operands = [self._operand(x) for x in node.all_input_nodes]
         anchors = [x for x in operands if isinstance(x, Expr)]
         anchors += [y for x in operands if isinstance(x, Handle) for y in x.anchors]
-        storages = _storages(node)
+        storages = operand_storages(node)
 
         def uses_operands(val: object) -> bool:
-            return fallback.is_asynchronous(node) or any(
+            return is_asynchronous(node) or any(
                 x.layout != torch.strided or private.storage_id(x) in storages
-                for x in _tensors(val)
+                for x in tensors_in(val)
             )
 
         def is_owned(result: Node, path: fallback.Path) -> bool:
-            val = _val(result)
+            val = example_of(result)
             return (
                 self._is_pure
                 and self._fits(val)
                 and result not in self._values
                 and self._can_allocate(val)
                 and not uses_operands(val)
-                and not (path and _is_token(val))
+                and not (path and may_be_token(val))
             )
 
         results = dict(fallback.find_results(node))
         types = [
-            self._declare_result(_val(result)) if is_owned(result, path) else HANDLE
+            self._declare_result(example_of(result))
+            if is_owned(result, path)
+            else HANDLE
             for result, path in results.items()
         ]
         owned = [i for i, kind in enumerate(types) if kind is not HANDLE]
@@ -385,5 +361,5 @@ class Translator:
             if kind is not HANDLE:
                 self._values[result] = value
             else:
-                kept = anchors if uses_operands(_val(result)) else ()
+                kept = anchors if uses_operands(example_of(result)) else ()
                 self._handles[result] = Handle(value, kept)
