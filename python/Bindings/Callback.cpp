@@ -54,7 +54,8 @@ Result<Values> callPlain(nb::handle function, Exchange &exchange,
   Values results;
   for (nb::handle object : returned)
     if (const auto *tensor =
-            results.emplace_back(exchange.toValue(object)).getIf<Tensor>())
+            results.emplace_back(exchange.toValue(object, Passing::Lazy))
+                .getIf<Tensor>())
       exchange.share(*tensor);
   return results;
 }

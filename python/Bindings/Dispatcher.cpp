@@ -41,11 +41,12 @@ void forEachType(const Values &values, Visit visit) {
   }
 }
 
-Values toValues(Exchange &exchange, const nb::args &arguments) {
+Values toValues(Exchange &exchange, const nb::args &arguments,
+                Passing passing) {
   Values values;
   values.reserve(arguments.size());
   for (nb::handle argument : arguments)
-    values.push_back(exchange.toValue(argument));
+    values.push_back(exchange.toValue(argument, passing));
   return values;
 }
 
@@ -76,14 +77,22 @@ std::shared_ptr<Exchange> openForArrays(const nb::args &arguments) {
 
 } // namespace
 
-nb::object OpenTicket::resume(const nb::args &values) const {
-  Values given = toValues(*exchange, values);
-  nb::object result =
-      toResult(exchange, exchange->run([&](const CallOptions &) {
-        return ticket.resume(std::move(given));
-      }));
-  exchange->collect();
-  return result;
+nb::object OpenTicket::resume(const nb::args &values) {
+  if (std::exchange(isTaken, true))
+    throw Exception(
+        {ErrorKind::InvalidArgument, "this ticket has been resumed already"});
+  try {
+    Values given = toValues(*exchange, values, Passing::Lazy);
+    nb::object result =
+        toResult(exchange, exchange->run([&](const CallOptions &) {
+          return ticket.resume(std::move(given));
+        }));
+    exchange->collect();
+    return result;
+  } catch (...) {
+    isTaken = false;
+    throw;
+  }
 }
 
 Result<Cache<Function>::Pointer>
@@ -125,7 +134,7 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
   std::shared_ptr<Exchange> exchange =
       first && isAllTorch ? makeTorchExchange(getTorchDevice(first))
                           : openForArrays(arguments);
-  Values values = toValues(*exchange, arguments);
+  Values values = toValues(*exchange, arguments, Passing::Value);
   size_t hidden = 0;
   Values results = exchange->run([&](CallOptions options) -> Result<Values> {
     auto function = find(self, *exchange, values);

@@ -10,10 +10,12 @@ namespace fuser::python {
 
 /// A `Ticket`, with the exchange that its call began in.
 struct OpenTicket {
-  nb::object resume(const nb::args &values) const;
+  nb::object resume(const nb::args &values);
 
   std::shared_ptr<Exchange> exchange;
   Ticket ticket;
+  /// Keeps a second thread from the exchange while the first has no GIL.
+  bool isTaken = false;
 };
 
 /// Finds the library and the device of its arguments, and calls the `Function`

@@ -11,7 +11,8 @@ namespace {
 /// stay simple, and each call checks that the position lies inside.
 Extent getPosition(nb::handle given, Extent size) {
   Extent position = 0;
-  if (!nb::try_cast(given, position))
+  // NumPy takes a bool for a mask.
+  if (PyBool_Check(given.ptr()) || !nb::try_cast(given, position))
     throw nb::type_error("expected an integer or a size as a position");
   return position.constant().value_or(0) < 0 ? position + size : position;
 }

@@ -175,6 +175,19 @@ def test_lazy_negations(device):
     assert negated.tolist() == [-1, -3]
 
 
+def test_lazy_negations_from_registered_functions_and_in_tickets(device):
+    @fuser.jit(externals={"negate": torch._neg_view})
+    def function(x):
+        kind = fuser.Type(x.dtype, x.shape)
+        (y,) = x.graph.suspend(x.graph.call("negate", [x], [kind]), [kind])
+        return y * 2
+
+    x = torch.ones(2, device=device)
+    negated, ticket = function(x)
+    assert negated.tolist() == [-1, -1]
+    assert ticket.resume(torch._neg_view(x)).tolist() == [-2, -2]
+
+
 def test_registered_functions(to_library):
     kept = to_library(floats(4))
 
@@ -198,6 +211,8 @@ def test_tickets(to_library):
     x = floats(5)
     y, ticket = square(to_library(x))
     assert y.tolist() == (x * x).tolist()
+    with pytest.raises(fuser.InvalidArgumentError, match="expected sizes"):
+        ticket.resume(y[:2])
     assert ticket.resume(y).tolist() == (x * x * x * 2).tolist()
     with pytest.raises(fuser.InvalidArgumentError, match="resumed already"):
         ticket.resume(y)
@@ -262,6 +277,7 @@ def test_bad_arguments(arguments, error, message):
         (lambda x, y: x if ops.sum(x) > 0 else y, TypeError, "cannot branch"),
         (lambda x, y: x + floats(3), TypeError, ""),
         (lambda x, y: x[0, 0], IndexError, "too many indices"),
+        (lambda x, y: x[True], TypeError, "expected an integer"),
         (lambda x, y: list(x), TypeError, "not iterable"),
         (lambda x, y: x[y.to(DType.int64) + 9], IndexError, r"test_api\.py:\d+"),
     ],
