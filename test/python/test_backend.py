@@ -136,6 +136,57 @@ def test_python_floats_keep_their_precision_and_compile_nothing(device):
     assert fallbacks() == set()
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16], ids=str)
+def test_integers_become_floats_of_the_default_type(dtype, device):
+    def function(n):
+        return n / 3, n * 0.1, n > 300.5, n + 2**25 == 2.0**25 + 300
+
+    torch.set_default_dtype(dtype)
+    try:
+        check_case(function, lambda: [(torch.arange(295, 305, device=device),)], device)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_backward_runs_again_and_after_other_calls(device, dynamic):
+    def gradients(function):
+        losses = [function(x).sum() for x in inputs]
+        return [torch.autograd.grad(x, w, retain_graph=True) for x in losses * 2]
+
+    def function(x):
+        return ((x @ w).tanh().exp() @ w).sin()
+
+    w = (eighths(device, 5, 5) / 4).requires_grad_()
+    inputs = [eighths(device, 3, 5) for _ in range(2)]
+    got = gradients(compiled(function, dynamic=dynamic))
+    torch.testing.assert_close(got, gradients(function))
+
+
+@pytest.mark.parametrize("order", [1, 2, float("inf")])
+def test_gradients_are_clipped_by_their_norm(order, device):
+    def function(*gradients):
+        norm = torch.stack(torch._foreach_norm(gradients, order)).sum()
+        torch._foreach_mul_(gradients, (1 / norm).clamp(max=1))
+        return norm
+
+    check_case(function, lambda: [(eighths(device, 7, 3), eighths(device, 5))], device)
+
+
+def test_inputs_are_updated_through_views_and_from_each_other(device, dynamic):
+    def function(x, y):
+        old = x.clone()
+        x[1:].mul_(2)
+        x[:, 0].add_(y[:, 1])
+        x.diagonal().fill_(3)
+        y.t().copy_(old.t())
+        return old, x.sum(), x[0]
+
+    def calls():
+        return [(eighths(device, 4, 5), eighths(device, 4, 5))]
+
+    check_case(function, calls, device, dynamic=dynamic)
+
+
 def test_tangents_that_are_lazy(device):
     function = compiled(lambda x: x * 3)
     x = normal(device, 5).requires_grad_()
@@ -179,6 +230,7 @@ def test_random_ops_follow_the_seed(device, dynamic):
             torch.rand_like(x),
             torch.randn_like(x),
             F.dropout(x, 0.25),
+            torch.empty_like(x).bernoulli_(0.25),
         )
 
     function, x = compiled(function, dynamic=dynamic), torch.ones(20000, device=device)
@@ -188,7 +240,7 @@ def test_random_ops_follow_the_seed(device, dynamic):
     torch.testing.assert_close(function(x), first, rtol=0, atol=0)
     assert not any(map(torch.equal, (*first, first[0]), (*second, first[1])))
     moments = [x.item() for draws in first for x in (draws.mean(), draws.var())]
-    want = [1 / 2, 1 / 12, 1 / 2, 1 / 12, 0, 1, 1, 1 / 3]
+    want = [1 / 2, 1 / 12, 1 / 2, 1 / 12, 0, 1, 1, 1 / 3, 1 / 4, 3 / 16]
     assert moments == pytest.approx(want, abs=0.04)
     assert fallbacks() == set()
 

@@ -15,6 +15,7 @@ from fuser._torch.translator import Translator
 
 def compile_aten(module: GraphModule, inputs: Sequence[Any]) -> BoxedGraph:
     """Compiles a graph of functional ATen ops, with example values in its nodes."""
+    private.decline_donations()
     seed_random_ops(module)
     allow_tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32"
     compiled = Translator(module, inputs).translate(allow_tf32)

@@ -93,5 +93,16 @@ def aot_autograd(**kwargs: Any) -> Callable[..., Callable[..., Any]]:
     return aot_autograd(**kwargs)
 
 
+def decline_donations() -> None:
+    """Keeps AOTAutograd from refusing `retain_graph` on account of saved tensors
+    that it lets the backward graph overwrite. Fuser overwrites none."""
+    from torch._guards import TracingContext
+
+    metadata = getattr(TracingContext.try_get(), "fw_metadata", None)
+    if metadata and metadata.bw_donated_idxs:
+        # The runtime's wrappers hold the same list.
+        metadata.bw_donated_idxs.clear()
+
+
 def mark_boxed(function: Any) -> None:
     function._boxed_call = True

@@ -5,8 +5,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from fuser._core import DType, Expr, ops
 from fuser._torch.lowerings.table import Op, is_number, lowers, widen
+from fuser._torch.types import DTYPES
 
 _FLOATS = (DType.float16, DType.bfloat16, DType.float32, DType.float64)
 
@@ -34,6 +37,18 @@ def _widened(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _as_given(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda op, *args: function(*args)
+
+
+def _compared(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Beside a Python float, integers become floats of PyTorch's default type."""
+
+    def lower(op: Op, a: Expr, b: Any) -> Any:
+        tensor, other = op.examples()
+        if isinstance(other, float | torch.SymFloat) and not tensor.is_floating_point():
+            a = a.to(DTYPES[torch.get_default_dtype()])
+        return function(a, b)
+
+    return lower
 
 
 def _logical(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -119,7 +134,6 @@ _WIDENED: dict[str, Callable[..., Any]] = {
     "tanh_backward": lambda g, y: g * (1 - y * y),
 }
 _AS_GIVEN: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     "isinf": lambda x: abs(widen(x)) == math.inf,
     "isnan": lambda x: x != x,
     "masked_fill": lambda x, mask, value: ops.where(
@@ -127,6 +141,7 @@ _AS_GIVEN: dict[str, Callable[..., Any]] = {
     ),
     "signbit": lambda x: ops.copysign(1, x) < 0,
 }
+_COMPARISONS = {x: getattr(operator, x) for x in ("eq", "ne", "lt", "le", "gt", "ge")}
 _LOGICAL: dict[str, Callable[..., Any]] = {
     "logical_and": operator.and_,
     "logical_not": operator.invert,
@@ -138,6 +153,7 @@ for table, wrap in (
     (_PROMOTED, _promoted),
     (_WIDENED, _widened),
     (_AS_GIVEN, _as_given),
+    (_COMPARISONS, _compared),
     (_LOGICAL, _logical),
 ):
     for name, function in table.items():

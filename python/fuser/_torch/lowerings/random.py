@@ -44,6 +44,10 @@ def _normal(op: Op, seed: Seed, x: Expr, mean: float = 0, std: float = 1) -> Exp
     return ops.fma(widen(_randn(op, seed)), std, mean)
 
 
+def _bernoulli(op: Op, seed: Seed, x: Expr, p: float = 0.5, **kwargs: Any) -> Expr:
+    return op.graph.uniform(op.shape, DType.float32, *seed) < p
+
+
 def _dropout(
     op: Op, seed: Seed, x: Expr, p: float, train: bool | None
 ) -> tuple[Expr, Expr]:
@@ -53,6 +57,7 @@ def _dropout(
 
 
 RANDOM: dict[str, Callable[..., Any]] = {
+    "aten.bernoulli.p": _bernoulli,
     "aten.native_dropout.default": _dropout,
     "aten.normal_functional.default": _normal,
     "aten.rand.default": _rand,

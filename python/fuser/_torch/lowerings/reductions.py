@@ -1,11 +1,12 @@
 """Ops that combine the elements along some dimensions."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from fuser._core import Expr, ops
 from fuser._torch.lowerings.table import Number, Op, count, is_number, lowers, widen
-from fuser._torch.types import UnsupportedError
+from fuser._torch.types import DTYPES, UnsupportedError
 
 Dims = int | Sequence[int] | None
 
@@ -81,10 +82,18 @@ def _cumsum(op: Op, x: Expr, dim: int, dtype: Any = None) -> Expr:
     return ops.cumsum(x, dim, op.dtype) if x.ndim else x
 
 
+_NORMS: dict[float, Callable[[Expr], Expr]] = {
+    1: lambda x: ops.sum(abs(x)),
+    2: lambda x: ops.sqrt(ops.sum(x * x)),
+    math.inf: lambda x: ops.amax(abs(x)),
+}
+
+
 @lowers("_foreach_norm")
 def _norms(
     op: Op, tensors: Sequence[Expr], ord: Number = 2, dtype: Any = None
 ) -> list[Expr]:
-    if not is_number(ord, 2) or dtype is not None:
-        raise UnsupportedError("another norm than the Euclidean")
-    return [ops.sqrt(ops.sum(widen(x) * widen(x))) for x in tensors]
+    if not isinstance(ord, int | float) or ord not in _NORMS:
+        raise UnsupportedError(f"a norm of order {ord}")
+    parts = zip(tensors, op.val, strict=True)
+    return [_NORMS[ord](widen(x.to(DTYPES[val.dtype]))) for x, val in parts]
