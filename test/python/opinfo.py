@@ -1,11 +1,14 @@
 """Runs PyTorch's OpInfo database through the backend, and compares with eager.
 
 An op counts as compiled if none of its samples fell back, in any type. The exit
-status is 1 if any result is wrong, or if Fuser fails on anything.
+status is 1 if any result is wrong, if Fuser fails on anything, or if so many ops
+differ without Fuser too that this script must be at fault.
 """
 
 import argparse
+import copy
 import logging
+import math
 import multiprocessing
 import sys
 import warnings
@@ -25,6 +28,8 @@ from fuser._torch.lowerings.random import seeded
 OPS = {op.full_name: op for op in op_db}
 # (rtol, atol), as in torch.testing.
 TOLERANCES = {torch.float32: (1.3e-6, 1e-5), torch.bfloat16: (1.6e-2, 1e-5)}
+DIVISIONS = {"__rmod__", "div", "floor_divide", "fmod", "remainder"}
+EXCUSED, MOST_EXCUSED = "differs from eager under aot_eager too", 0.03
 
 
 @dataclass
@@ -40,7 +45,7 @@ class Report:
         if self.faults:
             return "wrong"
         if self.faults_without_fuser:
-            return "differs from eager under aot_eager too"
+            return EXCUSED
         if not self.samples:
             return "no sample runs in eager"
         return "falls back" if self.fallbacks else "compiled"
@@ -54,8 +59,22 @@ class Call:
         self.leaves, self.spec = tree_flatten(
             (sample.input, sample.args, sample.kwargs)
         )
-        self.tensors = [x for x in self.leaves if torch.is_tensor(x)]
         self.select = sample.output_process_fn_grad
+
+    @property
+    def tensors(self):
+        return [x for x in self.leaves if torch.is_tensor(x)]
+
+    def divides_integers_by_zero(self):
+        """Eager raises an error for that on the CPU, and returns anything on a GPU."""
+        if (
+            self.op.name not in DIVISIONS
+            or self.op.variant_test_name == "no_rounding_mode"
+        ):
+            return False
+        operands = [torch.as_tensor(x) for x in self.leaves[:2]]
+        divisor = operands[0 if self.op.name == "__rmod__" else 1]
+        return not (any(x.is_floating_point() for x in operands) or divisor.all())
 
     def function(self, *tensors):
         given = iter(tensors)
@@ -64,8 +83,8 @@ class Call:
         result = self.op(first, *args, **kwargs)
         return tree_leaves(self.select(result) if torch.is_grad_enabled() else result)
 
-    def run(self, function, tensors=None):
-        tensors = [self.duplicate(x) for x in tensors or self.tensors]
+    def run(self, function):
+        tensors = [self.duplicate(x) for x in self.tensors]
         # Random ops set this seed themselves, which tracing does not record.
         torch.manual_seed(42)
         results = list(function(*tensors))
@@ -84,12 +103,20 @@ class Call:
         if x.layout != torch.strided:
             return x.detach().clone().requires_grad_(x.requires_grad)
         memory = x.untyped_storage().clone()
-        copy = x.new_empty(0).set_(memory, x.storage_offset(), x.shape, x.stride())
-        return copy.requires_grad_(x.requires_grad)
+        clone = x.new_empty(0).set_(memory, x.storage_offset(), x.shape, x.stride())
+        return clone.requires_grad_(x.requires_grad)
 
     def exact(self):
-        wide = [x.double() if x.is_floating_point() else x for x in self.tensors]
-        return self.run(self.function, wide)
+        """The results with float64 for each float tensor and each float type."""
+
+        def widen(x):
+            if isinstance(x, torch.dtype):
+                return torch.float64 if x.is_floating_point else x
+            return x.double() if torch.is_tensor(x) and x.is_floating_point() else x
+
+        wide = copy.copy(self)
+        wide.leaves = [widen(x) for x in self.leaves]
+        return wide.run(wide.function)
 
 
 def is_as_accurate(got, eager, exact):
@@ -124,6 +151,8 @@ def compare(call, got, want, has_values):
 
 
 def check(call, report, dynamic):
+    if call.divides_integers_by_zero():
+        return
     try:
         want = call.run(call.function)
     except Exception:
@@ -159,11 +188,14 @@ def check(call, report, dynamic):
     except Exception as error:
         text = " ".join(f"{type(error).__name__}: {error}".split())
         types = " ".join(f"{x.dtype}{list(x.shape)}" for x in call.tensors)
+        faults = report.faults
         try:
             through_dynamo("aot_eager")
-            report.faults.append(f"{types}: {text[:300]}")
-        except Exception:
-            report.faults_without_fuser.append(f"{types}: {text[:300]}")
+        except Exception as other:
+            # Another kind of error is no excuse, and nothing is for Fuser's own.
+            if type(other) is type(error) and not isinstance(error, fuser.Error):
+                faults = report.faults_without_fuser
+        faults.append(f"{types}: {text[:300]}")
     report.fallbacks |= fuser.stats().fallbacks.keys()
 
 
@@ -211,7 +243,8 @@ def main():
             )
             print(f"{report.name}: {report.outcome}", *detail, sep="; ", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
-    return 1 if outcomes["wrong"] or not outcomes["compiled"] else 0
+    is_suspect = outcomes[EXCUSED] > math.ceil(MOST_EXCUSED * len(names))
+    return 1 if outcomes["wrong"] or is_suspect or not outcomes["compiled"] else 0
 
 
 if __name__ == "__main__":

@@ -22,8 +22,12 @@ _EXTRA = """
     narrow_copy permute_copy unbind_copy view_copy
 """
 
-# The library's kernel is faster than what these would become.
-_KEPT = [aten._scaled_dot_product_flash_attention_for_cpu.default]
+_KEPT = [
+    # The library's kernel is faster than what this would become.
+    aten._scaled_dot_product_flash_attention_for_cpu,
+    # Its decomposition rounds to other integers than the kernel does.
+    aten.logspace,
+]
 
 
 def _only_for_supported(decomposition: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,5 +47,5 @@ def get_decompositions() -> dict[Any, Callable[..., Any]]:
     return {
         op: _only_for_supported(decomposition)
         for op, decomposition in table.items()
-        if op not in _KEPT and not find_lowering(op)
+        if getattr(op, "overloadpacket", None) not in _KEPT and not find_lowering(op)
     }
