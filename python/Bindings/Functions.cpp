@@ -120,7 +120,7 @@ void bindDispatcher(nb::module_ &module) {
       .def(
           "__call__",
           [](Self self, const nb::args &arguments, const nb::kwargs &named) {
-            if (named.size() != 0)
+            if (!named.empty())
               return self.h.attr("_call_by_name")(arguments, named);
             return self.p->call(self.h, arguments, /*isPrepared=*/false);
           },
