@@ -160,9 +160,12 @@ def check(call, report, dynamic):
     report.samples += 1
     graphs = []
 
-    def compiler(module, inputs):
-        graphs.append(module)
-        return AOT_OPTIONS["fw_compiler"](module, inputs)
+    def recorded(name):
+        def compiler(module, inputs):
+            graphs.append(module)
+            return AOT_OPTIONS[name](module, inputs)
+
+        return compiler
 
     def attempt(function):
         got = call.run(function)
@@ -176,7 +179,8 @@ def check(call, report, dynamic):
 
     fuser.reset_stats()
     try:
-        options = AOT_OPTIONS | {"fw_compiler": compiler, "dynamic": dynamic}
+        compilers = {x: recorded(x) for x in ("fw_compiler", "bw_compiler")}
+        options = AOT_OPTIONS | compilers | {"dynamic": dynamic}
         try:
             attempt(aot_function(call.function, **options))
         except Exception:

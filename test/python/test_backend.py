@@ -75,7 +75,7 @@ def test_an_output_does_not_end_up_in_an_updated_input(device, dynamic):
     def calls():
         return [(eighths(device, 4, 6), eighths(device, 4, 6))]
 
-    check_case(function, calls, device, dynamic=dynamic)
+    check_case(function, calls, device, ["slice", "t"], dynamic=dynamic)
 
 
 @pytest.mark.parametrize("how", ["index_copy_", "index_put_", "slice", "two_indices"])
@@ -96,7 +96,8 @@ def test_a_cache_is_updated_in_place(how, device):
         return [(eighths(device, 3, 1024, 16), eighths(device, 3, 2, 16), at)]
 
     check_case(function, calls, device)
-    assert fuser.stats().peak_bytes < 1024
+    # The sum and its workspace. The cache has 192 KiB.
+    assert fuser.stats().peak_bytes < 4096
 
 
 def test_host_tensors_at_any_address():
@@ -184,7 +185,7 @@ def test_inputs_are_updated_through_views_and_from_each_other(device, dynamic):
     def calls():
         return [(eighths(device, 4, 5), eighths(device, 4, 5))]
 
-    check_case(function, calls, device, dynamic=dynamic)
+    check_case(function, calls, device, ["select"], dynamic=dynamic)
 
 
 def test_tangents_that_are_lazy(device):
@@ -343,3 +344,20 @@ def test_products_follow_the_tf32_setting(gpu):
         torch.set_float32_matmul_precision(precision)
         errors.append((function(x) - exact).norm() / exact.norm())
     assert errors[0] > 1e-5 > 10 * errors[1]
+
+
+@pytest.mark.parametrize("part", [0, ...])
+@pytest.mark.parametrize("needs_gradient", [False, True])
+def test_views_of_an_updated_slice(device, part, needs_gradient):
+    def function(x):
+        x[part].mul_(2)
+        return x[:, 1:2].expand_as(x), x[1:], x.split(2)[1]
+
+    def apply(function, size):
+        whole = torch.arange(4.0 * size * size, device=device).view(2 * size, -1)
+        whole = whole.requires_grad_(needs_gradient).clone()
+        return whole, function(whole[1 : size + 1, ::2])
+
+    fused = compiled(function, dynamic=True)
+    for size in (4, 6):
+        torch.testing.assert_close(apply(fused, size), apply(function, size))

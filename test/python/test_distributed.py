@@ -78,8 +78,11 @@ def work(rank, store, device):
         torch.cuda.set_device(rank % torch.cuda.device_count())
     dist.init_process_group("gloo", f"file://{store}", world_size=RANKS, rank=rank)
     mesh = init_device_mesh(device, (RANKS,))
-    for parallelize in (data_parallel, fully_sharded, tensor_parallel):
-        check(parallelize, mesh)
+    check(data_parallel, mesh)
+    # Gloo's functional collectives crash on CUDA tensors, in eager PyTorch too.
+    if device == "cpu":
+        check(fully_sharded, mesh)
+        check(tensor_parallel, mesh)
     dist.destroy_process_group()
 
 

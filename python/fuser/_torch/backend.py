@@ -9,6 +9,7 @@ from torch.fx import GraphModule
 from fuser._core import BoxedGraph
 from fuser._torch import private
 from fuser._torch.decompositions import get_decompositions
+from fuser._torch.input_views import view_updated_inputs
 from fuser._torch.seeds import seed_random_ops
 from fuser._torch.translator import Translator
 
@@ -23,13 +24,19 @@ def compile_aten(module: GraphModule, inputs: Sequence[Any]) -> BoxedGraph:
     return compiled
 
 
+def _compile_forward(module: GraphModule, inputs: Sequence[Any]) -> BoxedGraph:
+    view_updated_inputs(module)
+    return compile_aten(module, inputs)
+
+
 def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
     seed_random_ops(joint)
     return private.partition(joint, *args, **kwargs)
 
 
 AOT_OPTIONS = {
-    "fw_compiler": compile_aten,
+    "fw_compiler": _compile_forward,
+    "bw_compiler": compile_aten,
     "partition_fn": _partition,
     "decompositions": get_decompositions(),
     "keep_inference_input_mutations": True,

@@ -104,5 +104,26 @@ def decline_donations() -> None:
         metadata.bw_donated_idxs.clear()
 
 
+def find_aliases() -> tuple[dict[int, int], dict[int, int]]:
+    """The outputs of the forward graph that are the new values of inputs, and those
+    that are views of inputs. Both map an output's position to an input's."""
+    from torch._functorch._aot_autograd.schemas import OutputType, SubclassCreationMeta
+    from torch._guards import TracingContext
+
+    metadata = getattr(TracingContext.try_get(), "fw_metadata", None)
+    # Subclasses are unpacked into other positions, and take their own views.
+    if not metadata or any(
+        isinstance(x, SubclassCreationMeta)
+        for x in (*metadata.subclass_inp_meta, *metadata.subclass_fw_graph_out_meta)
+    ):
+        return {}, {}
+    tokens, updated = len(metadata.tokens), metadata.mutated_inp_runtime_indices
+    return {o: tokens + i for o, i in enumerate(updated, tokens)}, {
+        o: tokens + info.base_idx
+        for o, info in enumerate(metadata.output_info, tokens + len(updated))
+        if info.output_type is OutputType.alias_of_input
+    }
+
+
 def mark_boxed(function: Any) -> None:
     function._boxed_call = True

@@ -20,6 +20,7 @@ from torch.fx import GraphModule, Node
 from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
 from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
+from fuser._torch.input_views import VIEWS_UPDATE
 from fuser._torch.lowerings import Op, find_lowering
 from fuser._torch.lowerings.random import seeded
 from fuser._torch.nodes import (
@@ -296,6 +297,8 @@ class Translator:
         lowering = find_lowering(node.target)
         if not lowering or not (self._is_pure or node.target is seeded):
             raise UnsupportedError("Fuser has no such op")
+        if node.meta.get(VIEWS_UPDATE):
+            raise UnsupportedError("a view of an updated input")
         if node.kwargs.get("pin_memory"):
             raise UnsupportedError("pinned memory")
         if not (
