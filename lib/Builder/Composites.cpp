@@ -42,15 +42,24 @@ Normalized normalize(const Expr &x, const Dims &dims, const Expr &weight,
                      const Expr &bias, const Expr &epsilon, bool center) {
   Precision p(x);
   Expr wide = p.widen(x), mean;
-  if (center) {
+  if (center)
     mean = p.mean(wide, dims, /*keep=*/true);
-    wide = wide - mean;
+  Expr centered = center ? wide - mean : wide;
+  auto finish = [&](const Expr &spread, const Expr &padded) -> Normalized {
+    Expr scale = rsqrt(padded, p.accuracy);
+    return {p.narrow(scaleAndShift(centered * scale, p.widen(weight),
+                                   p.widen(bias))),
+            mean, spread, scale};
+  };
+  // Along one dimension the elements usually wait on chip, where a second look
+  // is cheapest. Along several they must be read again for each.
+  if (center && dims.size() > 1) {
+    Expr spread = variance(wide, dims, /*keep=*/true);
+    return finish(spread, spread + p.widen(epsilon));
   }
-  Expr sums = sum(wide * wide, dims, /*keep=*/true);
+  Expr sums = sum(centered * centered, dims, /*keep=*/true);
   Expr share = p.share(sums, wide, dims);
-  Expr scale = rsqrt(fma(sums, share, p.widen(epsilon)), p.accuracy);
-  return {p.narrow(scaleAndShift(wide * scale, p.widen(weight), p.widen(bias))),
-          mean, sums * share, scale};
+  return finish(sums * share, fma(sums, share, p.widen(epsilon)));
 }
 
 Expr layerNorm(const Expr &x, const Expr &weight, const Expr &bias,

@@ -41,9 +41,12 @@ public:
   }
 
   Expr logSumExp(const Expr &shifted, int64_t dim) const {
-    // An approximate logarithm errs by a fixed amount, too much for a row in
-    // which one element has nearly all the weight.
-    return log(sum(exp(shifted, accuracy), {dim}, /*keep=*/true));
+    // Terms far below the peak err the most, and weigh the least: the sum is as
+    // good as one of exact terms. An approximate logarithm errs by a fixed
+    // amount, too much for a row in which one element has nearly all the
+    // weight.
+    Accuracy terms = inner == DType::F32 ? Accuracy::Approx : accuracy;
+    return log(sum(exp(shifted, terms), {dim}, /*keep=*/true));
   }
 
   DType result, inner;

@@ -37,8 +37,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
   buildHostPipeline(passes, options.reuseInPlace);
-  passes.addPass(fusion::createSchedulePass(
-      {.example = llvm::to_vector(options.example)}));
+  fusion::SchedulePassOptions request{.example =
+                                          llvm::to_vector(options.example)};
+  // What every GPU of the earlier generations has.
+  if (options.computeCapability < 90) {
+    request.sharedBytes = 99 << 10;
+    request.maxCluster = 1;
+  }
+  passes.addPass(fusion::createSchedulePass(request));
   passes.addPass(createConvertFusionToGPUPass());
   buildGpuToNvvmPipeline(passes, options.computeCapability);
   passes.addPass(

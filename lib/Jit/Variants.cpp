@@ -37,9 +37,11 @@ Status schedule(ModuleOp module, std::span<const int64_t> symbols,
                 const CompileOptions &options) {
   Operation &segment = module.getBody()->front();
   auto names = segment.getAttrOfType<ArrayAttr>(fusion::kernelName);
-  fusion::SchedulePassOptions request{
-      .forceSeed = options.scheduleSeed,
-      .multiprocessors = options.device->info().multiprocessors};
+  const DeviceInfo &device = options.device->info();
+  fusion::SchedulePassOptions request{.forceSeed = options.scheduleSeed,
+                                      .multiprocessors = device.multiprocessors,
+                                      .sharedBytes = device.sharedBytes,
+                                      .maxCluster = device.maxCluster};
   for (auto [i, value] : llvm::enumerate(symbols)) {
     std::string name =
         i < names.size()

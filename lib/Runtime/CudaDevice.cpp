@@ -18,6 +18,7 @@ using cuda::driver;
 using cuda::toCuda;
 
 constexpr int oldestCapability = 80;
+constexpr int portableCluster = 8;
 
 /// Fuser's own pool, which unlike the default one keeps freed memory across
 /// synchronizations.
@@ -72,7 +73,7 @@ public:
     driver().cuModuleUnload(module);
   }
 
-  Status load(const KernelImage &image) {
+  Status load(const KernelImage &image, const DeviceInfo &device) {
     ContextScope scope(context);
     std::array<char, 4096> log{};
     std::array options{CU_JIT_ERROR_LOG_BUFFER,
@@ -88,9 +89,10 @@ public:
       return makeError(loaded.error().kind, loaded.error().message,
                        log[0] ? "\n" : "", log.data());
     launching = "launch " + kernel;
-    return check(
+    FUSER_CHECK(check(
         driver().cuModuleGetFunction(&function, module, image.entry.c_str()),
-        "find " + kernel);
+        "find " + kernel));
+    return allowLimits(device);
   }
 
   Status launch(const Launch &launch) const override {
@@ -100,14 +102,42 @@ public:
         CU_LAUNCH_PARAM_BUFFER_POINTER,
         const_cast<std::byte *>(launch.parameters.data()),
         CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
-    return check(driver().cuLaunchKernel(
-                     function, launch.blocks, 1, 1, launch.threads, 1, 1,
-                     /*sharedMemBytes=*/0, toCuda(launch.stream),
-                     /*kernelParams=*/nullptr, bytes ? packed.data() : nullptr),
+    CUlaunchAttribute cluster{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    cluster.value.clusterDim = {launch.cluster, 1, 1};
+    CUlaunchConfig config{launch.blocks,
+                          1,
+                          1,
+                          launch.threads,
+                          1,
+                          1,
+                          launch.sharedBytes,
+                          toCuda(launch.stream),
+                          &cluster,
+                          launch.cluster > 1};
+    return check(driver().cuLaunchKernelEx(&config, function,
+                                           /*kernelParams=*/nullptr,
+                                           bytes ? packed.data() : nullptr),
                  launching);
   }
 
 private:
+  /// A kernel must ask for more than 48 KB, and for clusters of more than 8.
+  Status allowLimits(const DeviceInfo &device) const {
+    int fixed = 0;
+    FUSER_CHECK(
+        check(driver().cuFuncGetAttribute(
+                  &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
+              "query a kernel"));
+    auto set = [&](CUfunction_attribute attribute, int value) {
+      return check(driver().cuFuncSetAttribute(function, attribute, value),
+                   "configure a kernel");
+    };
+    if (device.maxCluster > portableCluster)
+      FUSER_CHECK(set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    return set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+               device.sharedBytes - fixed);
+  }
+
   CUcontext context;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
@@ -140,7 +170,7 @@ public:
 
   Result<std::unique_ptr<Kernel>> load(const KernelImage &image) override {
     auto kernel = std::make_unique<CudaKernel>(context);
-    FUSER_CHECK(kernel->load(image));
+    FUSER_CHECK(kernel->load(image, description));
     return kernel;
   }
 
@@ -231,15 +261,21 @@ Result<DeviceInfo> describe(CUdevice gpu, int ordinal) {
   FUSER_CHECK(check(driver().cuDeviceGetName(model.data(), model.size(), gpu),
                     "query the GPU"));
   DeviceInfo info{"cuda:" + std::to_string(ordinal), model.data(), ordinal};
-  int major = 0, minor = 0;
+  int major = 0, minor = 0, hasClusters = 0;
   for (auto [value, attribute] :
        {std::pair(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
         std::pair(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        std::pair(&hasClusters, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH),
+        std::pair(&info.sharedBytes,
+                  CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         std::pair(&info.multiprocessors,
                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)})
     FUSER_CHECK(check(driver().cuDeviceGetAttribute(value, attribute, gpu),
                       "query the GPU"));
   info.computeCapability = major * 10 + minor;
+  // Twice the portable size needs a whole data-centre GPU, and no slice of one.
+  bool isWhole = (major == 9 || major == 10) && info.multiprocessors >= 128;
+  info.maxCluster = !hasClusters ? 1 : portableCluster * (isWhole ? 2 : 1);
   if (info.computeCapability < oldestCapability)
     return makeError(ErrorKind::Device, "expected a GPU of sm_",
                      oldestCapability, " or later, but ", info.name, " (",

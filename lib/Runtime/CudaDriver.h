@@ -58,9 +58,11 @@ struct Driver : Library {
   FUSER_IMPORT(cuEventElapsedTime);
   FUSER_IMPORT(cuEventRecord);
   FUSER_IMPORT(cuEventSynchronize);
+  FUSER_IMPORT(cuFuncSetAttribute);
+  FUSER_IMPORT(cuFuncGetAttribute);
   FUSER_IMPORT(cuGetErrorString);
   FUSER_IMPORT(cuInit);
-  FUSER_IMPORT(cuLaunchKernel);
+  FUSER_IMPORT(cuLaunchKernelEx);
   FUSER_IMPORT(cuMemAllocFromPoolAsync);
   FUSER_IMPORT(cuMemcpyDtoDAsync);
   FUSER_IMPORT(cuMemcpyDtoHAsync);

@@ -284,9 +284,17 @@ Status Frame::execute(const PlannedLaunch &launch) {
           {workspace->data, workspace->data + launch.workspaceBytes, true});
   }
   liveBytes -= launch.workspaceBytes;
-  ++launches;
-  return launch.kernel->launch(
-      {launch.blocks, launch.threads, parameters, accessible, context.stream});
+  for (uint32_t pass = 0; pass < launch.passes.size(); ++pass) {
+    if (launch.passes[pass] == 0)
+      continue;
+    if (launch.passPosition)
+      std::memcpy(&parameters[*launch.passPosition], &pass, sizeof(pass));
+    ++launches;
+    FUSER_CHECK(launch.kernel->launch(
+        {launch.passes[pass], launch.threads, parameters, accessible,
+         context.stream, launch.sharedBytes, pass == 0 ? launch.cluster : 1}));
+  }
+  return {};
 }
 
 Result<Tensor> Frame::stage(const PlannedMatmul::Operand &operand,

@@ -245,7 +245,7 @@ private:
     Result<PlannedLaunch> planned =
         planLaunch(**variant, sizes, operands, step, *environment.device);
     FUSER_CHECK(planned);
-    if (planned->blocks != 0)
+    if (std::ranges::max(planned->passes) != 0)
       plan.steps.emplace_back(plan.launches.emplace_back(std::move(*planned)));
     return {};
   }

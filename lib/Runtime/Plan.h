@@ -50,13 +50,15 @@ struct PlannedLaunch {
 
   /// Belongs to a variant that the executable keeps.
   const Kernel *kernel = nullptr;
-  uint32_t blocks = 0, threads = 0;
+  uint32_t threads = 0, cluster = 1, sharedBytes = 0;
+  /// The blocks of each.
+  boost::container::small_vector<uint32_t, 2> passes;
   boost::container::small_vector<std::byte, 96> parameters;
   boost::container::small_vector<Patch, 4> patches;
   /// Only for a device that checks them.
   std::vector<Access> accesses;
   size_t workspaceBytes = 0;
-  std::optional<size_t> workspacePosition;
+  std::optional<size_t> workspacePosition, passPosition;
 };
 
 struct PlannedMatmul {

@@ -38,23 +38,38 @@ static uint64_t evaluate(const KernelParameter &parameter, const Dims &sizes,
         std::get<Step::Launch>(step.action).checks[index]);
   case Kind::Operand:
   case Kind::Workspace:
+  case Kind::Pass:
     break;
   }
   return 0;
+}
+
+static Status planGrid(const Variant &variant, const Dims &sizes,
+                       const DeviceInfo &device, PlannedLaunch &launch) {
+  auto check = [&](int64_t needed, int64_t limit, const char *what,
+                   const char *unit) -> Status {
+    if (needed >= 0 && needed <= limit)
+      return {};
+    return makeError(ErrorKind::InvalidArgument, "expected ", what,
+                     " of at most ", limit, " ", unit,
+                     ", but these sizes need ", needed);
+  };
+  for (SizeId blocks : variant.passes) {
+    FUSER_CHECK(check(sizes[blocks], INT32_MAX, "a grid", "blocks"));
+    launch.passes.push_back(sizes[blocks]);
+  }
+  int64_t shared = variant.sharedBytes ? sizes[*variant.sharedBytes] : 0;
+  FUSER_CHECK(check(shared, device.sharedBytes, "shared memory", "bytes"));
+  launch.sharedBytes = shared;
+  return check(variant.cluster, device.maxCluster, "a cluster", "blocks");
 }
 
 Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
                                  std::span<const AlignedPlace> operands,
                                  const Step &step, Device &device) {
   const Variant &variant = loaded.variant;
-  constexpr int64_t maxBlocks = std::numeric_limits<int32_t>::max();
-  int64_t blocks = sizes[variant.blocks];
-  if (blocks < 0 || blocks > maxBlocks)
-    return makeError(ErrorKind::InvalidArgument, "expected a grid of at most ",
-                     maxBlocks, " blocks, but these sizes need ", blocks);
-
-  PlannedLaunch launch{loaded.kernel.get(), static_cast<uint32_t>(blocks),
-                       variant.threads};
+  PlannedLaunch launch{loaded.kernel.get(), variant.threads, variant.cluster};
+  FUSER_CHECK(planGrid(variant, sizes, device.info(), launch));
   if (variant.workspace)
     launch.workspaceBytes = sizes[*variant.workspace];
 
@@ -69,6 +84,8 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
       launch.patches.push_back({position, place.root, place.offset});
     } else if (parameter.kind == KernelParameter::Kind::Workspace) {
       launch.workspacePosition = position;
+    } else if (parameter.kind == KernelParameter::Kind::Pass) {
+      launch.passPosition = position;
     }
   }
 

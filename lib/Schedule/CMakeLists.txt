@@ -1,10 +1,14 @@
 add_fuser_library(FuserSchedule
+  Accesses.cpp
   AxisMap.cpp
+  CommonWork.cpp
+  Geometry.cpp
   Guards.cpp
   IndexSpace.cpp
   KernelGraph.cpp
   Lanes.cpp
   Placement.cpp
+  RandomSchedule.cpp
   Scheduler.cpp
   Sweeps.cpp
   Validity.cpp

@@ -12,8 +12,10 @@
 
 #include "fuser/Schedule/KernelGraph.h"
 
+#include "CommonWork.h"
 #include "Sweeps.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Schedule/AxisMap.h"
 #include "fuser/Schedule/Placement.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -43,7 +45,8 @@ struct Placed {
 class Expander {
 public:
   explicit Expander(KernelGraph &graph)
-      : graph(graph), space(graph.space), builder(graph.kernel.getContext()) {
+      : graph(graph), tile(graph.tile), space(graph.space),
+        builder(graph.kernel.getContext()) {
     for (Operation &op : graph.kernel.front())
       if (op.hasTrait<ChecksIndices>())
         checks.try_emplace(&op, checks.size());
@@ -79,6 +82,7 @@ private:
   }
 
   KernelGraph &graph;
+  PlaceAttr tile;
   IndexSpace &space;
   Builder builder;
   DenseMap<Operation *, unsigned> checks;
@@ -114,6 +118,7 @@ Node &Expander::add(Node node) {
   for (const Node *input : node.getInputs()) {
     node.onRow |= input->onRow;
     node.columns = node.columns ? node.columns : input->columns;
+    node.afterRows |= input->afterRows;
     node.stage = std::max(node.stage, input->stage);
   }
   node.id = graph.nodes.size();
@@ -248,6 +253,16 @@ const Node *Expander::buildElementwise(Operation *op, const Position &at) {
 }
 
 const Node *Expander::buildMove(IndexRuleOp op, const Position &at) {
+  // Inputs that are asked for the same element compute their common part once.
+  auto concat = dyn_cast<ConcatOp>(*op);
+  Sizes common;
+  if (concat && at.conditions.empty() && haveCommonWork(concat)) {
+    common = at.index;
+    Size &digit = common[concat.getDim()];
+    digit = space.simplify(
+        mod(digit, getShape(op->getOperand(0))[concat.getDim()]));
+  }
+
   SmallVector<std::pair<Sizes, const Node *>> parts;
   for (OpOperand &operand : op->getOpOperands()) {
     auto [index, conditions] =
@@ -264,6 +279,8 @@ const Node *Expander::buildMove(IndexRuleOp op, const Position &at) {
     for (Size digit : index)
       inside.index.push_back(space.simplify(digit));
     llvm::append_range(inside.conditions, conditions);
+    if (!common.empty() && !conditions.empty())
+      inside = {common, {}};
     parts.emplace_back(conditions, pull(operand.get(), inside));
   }
   if (llvm::is_contained(llvm::make_second_range(parts), nullptr))
@@ -341,7 +358,15 @@ Placed Expander::place(Operation *op, ArrayRef<Size> domain) {
     return offset(delinearize(variable, extents), strides);
   };
   Placed placed{{}, nullptr};
-  Size linear = walk(graph.row, placement.getRows());
+  Size row = graph.row;
+  if (tile) {
+    placed.columns = getColumns(tile.getNumColumns());
+    row = walk(row, tile.getRows()) +
+          walk(placed.columns->variable, tile.getColumns());
+  }
+  Size linear = walk(row, placement.getRows());
+  if (tile)
+    linear = space.simplify(linear);
   if (Size count = placement.getNumColumns(); !count.is(1)) {
     placed.columns = getColumns(count);
     linear = linear + walk(placed.columns->variable, placement.getColumns());
@@ -369,11 +394,14 @@ const Node *Expander::buildReduce(ReduceOp op) {
     node.operands.push_back(index(offset(digits, getDenseStrides(extents))));
   }
   Node &reduce = add(std::move(node));
-  reduce.onRow = true;
-  reduce.columns = nullptr;
+  if (!columns)
+    columns = getColumns(Size::get(op.getContext(), 1));
+  reduce.afterRows = isTotal(op);
+  reduce.kind = reduce.afterRows ? Node::Total : Node::Reduce;
+  reduce.onRow = !reduce.afterRows;
+  reduce.columns = reduce.afterRows ? columns : nullptr;
   ++reduce.stage;
-  reductions.push_back(
-      {&reduce, columns ? columns : getColumns(Size::get(op.getContext(), 1))});
+  reductions.push_back({&reduce, columns});
   return &reduce;
 }
 
@@ -408,6 +436,8 @@ const Node *Expander::buildStore(OpOperand &result) {
     target = lookUp(op, scatter.getIndices(), scatter.getDim(), *target);
   if (!element || !target)
     return nullptr;
+  if (element->afterRows)
+    columns = element->columns;
   unsigned number = result.getOperandNumber();
   return &add(
       {.kind = Node::Store,
@@ -417,7 +447,7 @@ const Node *Expander::buildStore(OpOperand &result) {
        .number = graph.kernel.getNumArguments() + number,
        .index = offset(target->index, getResultStrides(graph.kernel, number)),
        .conditions = target->conditions,
-       .onRow = true,
+       .onRow = !element->afterRows,
        .columns = columns});
 }
 
@@ -427,10 +457,14 @@ const Node *Expander::buildStore(OpOperand &result) {
 
 LogicalResult Expander::run() {
   Operation *results = graph.kernel.front().getTerminator();
-  graph.numRows = results->getOperand(0)
-                      .getDefiningOp()
-                      ->getAttrOfType<PlaceAttr>(placeName)
-                      .getNumRows();
+  // What follows a total has no rows, but then the kernel has a reduction.
+  auto reduces = graph.kernel.getOps<ReduceOp>();
+  graph.numRows =
+      (tile ? tile
+            : getPlacement(reduces.empty()
+                               ? results->getOperand(0).getDefiningOp()
+                               : *reduces.begin()))
+          .getNumRows();
   graph.row = space.addVariable("row", graph.numRows);
 
   Nodes stores;
@@ -445,7 +479,7 @@ LogicalResult Expander::run() {
     if (overflows(node.index) || llvm::any_of(node.conditions, overflows))
       return graph.kernel.emitError(
           "an index of this kernel overflows 64 bits or has too many terms");
-  graph.sweeps = findSweeps(graph, reductions, stores);
+  findSweeps(graph, reductions, stores);
   return success();
 }
 
@@ -465,18 +499,35 @@ static LogicalResult verifyKernel(func::FuncOp kernel) {
   return verifyPlacements(kernel.front());
 }
 
-std::unique_ptr<KernelGraph> KernelGraph::expand(func::FuncOp kernel) {
-  auto graph = std::make_unique<KernelGraph>(kernel);
-  if (failed(verifyKernel(kernel)) || failed(Expander(*graph).run()))
+static LogicalResult verifyTile(func::FuncOp kernel, PlaceAttr tile) {
+  Factors all(tile.getRows());
+  llvm::append_range(all, tile.getColumns());
+  for (Operation &op : kernel.front())
+    if (PlaceAttr place = getPlacement(&op);
+        place && (hasFixedColumns(&op) || !place.getColumns().empty() ||
+                  complement(all, place.getNumRows()) != Factors()))
+      return kernel.emitError("expected a tile that covers the elements of a "
+                              "kernel with no columns once, got ")
+             << tile;
+  return success();
+}
+
+std::unique_ptr<KernelGraph> KernelGraph::expand(func::FuncOp kernel,
+                                                 PlaceAttr tile) {
+  auto graph = std::make_unique<KernelGraph>(kernel, tile);
+  if (failed(verifyKernel(kernel)) ||
+      (tile && failed(verifyTile(kernel, tile))) ||
+      failed(Expander(*graph).run()))
     return nullptr;
   return graph;
 }
 
-bool KernelGraph::isOrdered() const {
-  return llvm::any_of(nodes, [](const Node &node) {
-    return node.kind == Node::Store && node.columns && node.op &&
-           cast<ScatterOp>(node.op).isOrdered();
-  });
+const Node *KernelGraph::getOrderedStore() const {
+  for (const Node &node : nodes)
+    if (node.kind == Node::Store && node.columns && node.op &&
+        cast<ScatterOp>(node.op).isOrdered())
+      return &node;
+  return nullptr;
 }
 
 } // namespace fuser::fusion

@@ -2,12 +2,15 @@
 
 #include "fuser/Schedule/Lanes.h"
 
+#include "fuser/Schedule/Accesses.h"
+
 using namespace mlir;
 
 namespace fuser::fusion {
 
-Lanes::Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width)
-    : graph(graph), guards(guards), axis(axis), width(width) {
+Lanes::Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width,
+             Size phase)
+    : graph(graph), guards(guards), axis(axis), width(width), phase(phase) {
   auto along = [&](Axis own) {
     return own == axis && width > 1 ? Pattern::Run : Pattern::Uniform;
   };
@@ -15,6 +18,10 @@ Lanes::Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width)
   for (const Columns &columns : graph.columns)
     patterns[columns.variable.getAtom()] = along(Axis::Columns);
 }
+
+Lanes::Lanes(KernelGraph &graph, Guards &guards, ScheduleAttr schedule)
+    : Lanes(graph, guards, schedule.getInner(), schedule.getVector(),
+            schedule.getPeel() ? findPhase(graph) : Size()) {}
 
 bool Lanes::isUniform(Size index) {
   return classify(index) == Pattern::Uniform;
@@ -63,7 +70,7 @@ Lanes::Pattern Lanes::classify(Atom atom) {
 }
 
 bool Lanes::startsAtMultiple(Size index, int64_t factor) {
-  LinearForm form = graph.space.decompose(index);
+  LinearForm form = graph.space.decompose(phase ? index - phase : index);
   for (auto [atom, scale] : form.scales)
     if (!guards.isMultiple(
             classify(atom) == Pattern::Run ? scale * width : scale, factor))
@@ -75,7 +82,7 @@ bool Lanes::isUniform(const Node &node) {
   auto decide = [&](const Node &next) {
     if (next.kind == Node::Reduce)
       return axis == Axis::Columns || width == 1;
-    if (next.kind == Node::Scan)
+    if (next.kind == Node::Scan || next.kind == Node::Total)
       return width == 1;
     // Lanes that a mask turns off may hold anything.
     bool masks = next.kind != Node::Holds;

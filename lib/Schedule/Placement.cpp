@@ -19,8 +19,7 @@ PlaceAttr getPlacement(Operation *op) {
   return dyn_cast_or_null<PlaceAttr>(op->getDiscardableAttr(placeName));
 }
 
-/// The axes of a tensor, from outermost to innermost in memory.
-static SmallVector<int64_t> getMemoryOrder(Value tensor) {
+SmallVector<int64_t> getMemoryOrder(Value tensor) {
   Attribute order;
   if (auto call = tensor.getDefiningOp<ExternalOp>();
       call && call.getOrdersAttr())
@@ -68,6 +67,33 @@ bool hasInnerRows(Operation *op) {
   return false;
 }
 
+bool canBeTotal(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce && !llvm::is_contained({ReduceKind::ArgMax, ReduceKind::ArgMin,
+                                        ReduceKind::Variance},
+                                       reduce.getKind());
+}
+
+bool isTotal(Operation *op) {
+  PlaceAttr place = getPlacement(op);
+  if (!place || !canBeTotal(op))
+    return false;
+  Size total = getTensorType(getDomain(op)).getNumElements();
+  PlaceAttr alone = getDefaultPlacement(op);
+  auto kept = complement(alone.getColumns(), total);
+  return place != alone && complement(place.getColumns(), total) != kept &&
+         complement(place.getRows(), total) == kept;
+}
+
+PlaceAttr transpose(PlaceAttr place) {
+  return PlaceAttr::get(place.getContext(), place.getColumns(),
+                        place.getRows());
+}
+
+PlaceAttr getColumnsOf(PlaceAttr place) {
+  return PlaceAttr::get(place.getContext(), {}, place.getColumns());
+}
+
 PlaceAttr getRowsOf(PlaceAttr place) {
   if (place.getColumns().empty())
     return place;
@@ -96,6 +122,8 @@ PlaceAttr adoptRows(PlaceAttr alone, PlaceAttr rows, bool fixedColumns) {
 }
 
 bool Availability::intersect(Availability other) {
+  if (place && other.place && afterRows != other.afterRows)
+    return false;
   if (!place || (other.perColumn && !perColumn))
     std::swap(*this, other);
   return other.admits(place);

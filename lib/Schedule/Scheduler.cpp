@@ -4,18 +4,20 @@
 // 2. The vector is as wide as those accesses allow, up to 16 bytes.
 // 3. Each thread takes enough vectors to keep the memory system busy, unless
 //    that would leave multiprocessors without work.
-// 4. A row that fits in a block's registers is held there.
+// 4. A row that is read twice waits on chip: in a block's registers, in its
+//    shared memory, or in that of a cluster.
+// 5. Misaligned rows are peeled, or if short, move as one run through shared
+//    memory. So does whatever runs along the other axis.
+// 6. Where there are too few rows to fill the device, blocks split the columns.
 //
 // Sizes are only ever compared with thresholds, through the guards.
 //
 //===----------------------------------------------------------------------===//
 
-#include "fuser/Schedule/Scheduler.h"
-
-#include "fuser/Schedule/Lanes.h"
+#include "Draft.h"
+#include "fuser/Schedule/Accesses.h"
 
 #include <bit>
-#include <random>
 
 using namespace mlir;
 
@@ -23,117 +25,142 @@ namespace fuser::fusion {
 namespace {
 
 constexpr int64_t usualThreads = 128;
-constexpr int64_t maxThreads = 1024;
 /// The bytes that each thread should have on their way from memory.
 constexpr int64_t bytesInFlight = 64;
 /// The threads along a row should cover at least two cache lines.
 constexpr int64_t minContiguousThreads = 16;
-/// Where rows are contiguous and few, a tile narrows to half a cache line.
-constexpr int64_t narrowTileThreads = 4;
-/// Unrolling stops at about this many operations, which bounds compile time.
-constexpr int64_t maxUnrolledNodes = 2048;
-
-struct Draft {
-  Axis inner = Axis::Rows;
-  int64_t vector = 1;
-  int64_t rowThreads = 1, rowUnroll = 1;
-  int64_t columnThreads = 1, columnUnroll = 1;
-  bool held = false;
-
-  ScheduleAttr get(MLIRContext *context, bool narrowIndices) const {
-    return ScheduleAttr::get(context, inner, vector, rowThreads, rowUnroll,
-                             columnThreads, columnUnroll, held,
-                             narrowIndices ? 32 : 64);
-  }
-};
-
-bool hasAtMostColumns(KernelGraph &graph, Guards &guards, int64_t limit) {
-  return llvm::all_of(graph.columns, [&](const Columns &columns) {
-    return guards.isAtMost(columns.count, limit);
-  });
-}
-
-int64_t getBytes(ArrayRef<const Node *> accesses) {
-  int64_t bytes = 0;
-  for (const Node *access : accesses)
-    bytes += getByteWidth(access->type);
-  return bytes;
-}
+/// Several blocks of this size share a multiprocessor, so that some load while
+/// others compute.
+constexpr int64_t stagedBytes = 64 << 10;
+/// Up to this length, misaligned rows move as one run of neighbouring rows.
+constexpr int64_t maxFlatLength = 256;
 
 int64_t roundUpToPowerOfTwo(int64_t number) {
   return static_cast<int64_t>(llvm::PowerOf2Ceil(std::max<int64_t>(number, 1)));
 }
 
+int64_t roundDownToPowerOfTwo(int64_t number) {
+  return static_cast<int64_t>(
+      std::bit_floor<uint64_t>(std::max<int64_t>(number, 1)));
+}
+
 class Scheduler {
 public:
-  Scheduler(KernelGraph &graph, Guards &guards, int64_t multiprocessors)
-      : graph(graph), guards(guards), multiprocessors(multiprocessors) {
-    for (const Node &node : graph.nodes)
-      if (node.isAccess() && (node.onRow || graph.numRows.is(1)) &&
-          (node.columns || graph.columns.empty()))
-        bulk.push_back(&node);
-  }
+  Scheduler(KernelGraph &graph, Guards &guards, const DeviceLimits &device)
+      : graph(graph), guards(guards), device(device),
+        bulk(getBulkAccesses(graph)),
+        loaded(std::max<int64_t>(2, getBytes(llvm::filter_to_vector(
+                                        bulk,
+                                        [](const Node *access) {
+                                          return access->kind == Node::Load;
+                                        })))),
+        rereads(llvm::count_if(graph.sweeps,
+                               [](const Sweep &sweep) {
+                                 return sweep.columns != nullptr;
+                               }) > 1),
+        canShare(!graph.has(Node::Scan)) {}
 
-  Draft run() {
-    bool alongRows = graph.columns.empty() || graph.isOrdered() ||
-                     getBytes(getContiguous(Axis::Rows)) >
-                         getBytes(getContiguous(Axis::Columns));
-    draft.inner = alongRows ? Axis::Rows : Axis::Columns;
-    draft.vector = chooseVector();
-    if (graph.columns.empty())
-      spreadElements();
-    else if (alongRows)
-      spreadAlongRows();
-    else
-      spreadAlongColumns();
-    return draft;
-  }
+  Draft run();
 
 private:
   Nodes getContiguous(Axis axis);
-  int64_t chooseVector();
-  int64_t chooseUnroll();
+  int64_t getFullVector();
+  int64_t chooseVector(Size phase = {});
+  int64_t chooseUnroll(int64_t wanted = 1);
+  int64_t findCapacity(int64_t most);
+  int64_t findPowerAbove(Size size, int64_t most);
+  bool isMostlyFlat(Axis axis);
+  void handleMisalignment();
+
   void spreadElements();
-  void spreadAlongColumns();
+  void spreadTile();
+  void spreadOrdered();
   void spreadAlongRows();
+  void spreadFlatRows();
+  void spreadShortRows(int64_t capacity, int64_t unroll);
+  void spreadLongRows();
+  void spreadAlongColumns();
+  void spreadWithTotals();
 
   /// Whether tiles of this many rows leave some multiprocessors underfed.
   bool hasFewTiles(int64_t rows, int64_t tilesEach) {
-    return guards.isAtMost(graph.numRows, rows * tilesEach * multiprocessors);
+    return guards.isAtMost(graph.numRows,
+                           rows * tilesEach * device.multiprocessors);
+  }
+  bool hasAtMost(int64_t columns) {
+    return hasAtMostColumns(graph, guards, columns);
+  }
+  /// Whether that many vectors cover a row.
+  bool fits(int64_t vectors) {
+    return hasAtMost(vectors * draft.vector -
+                     (draft.peel ? draft.vector - 1 : 0));
   }
 
   KernelGraph &graph;
   Guards &guards;
-  int64_t multiprocessors;
-  /// The accesses that change along every axis, and so make the traffic.
+  const DeviceLimits &device;
   Nodes bulk;
+  /// The bytes that are read for each element.
+  int64_t loaded;
+  bool rereads;
+  /// Whether several blocks can work on one row.
+  bool canShare;
   Draft draft;
 };
 
 } // namespace
 
+Draft Scheduler::run() {
+  if (graph.tile) {
+    spreadTile();
+    return draft;
+  }
+  bool alongRows =
+      graph.columns.empty() || graph.getOrderedStore() ||
+      (!graph.has(Node::Total) && getBytes(getContiguous(Axis::Rows)) >
+                                      getBytes(getContiguous(Axis::Columns)));
+  draft.inner = alongRows ? Axis::Rows : Axis::Columns;
+  draft.vector = chooseVector();
+  if (graph.columns.empty()) {
+    spreadElements();
+  } else if (graph.getOrderedStore()) {
+    spreadOrdered();
+  } else {
+    handleMisalignment();
+    if (alongRows)
+      spreadAlongRows();
+    else if (graph.has(Node::Total))
+      spreadWithTotals();
+    else
+      spreadAlongColumns();
+  }
+  return draft;
+}
+
+//===----------------------------------------------------------------------===//
+// Vectors
+//===----------------------------------------------------------------------===//
+
 Nodes Scheduler::getContiguous(Axis axis) {
   return llvm::filter_to_vector<6>(bulk, [&](const Node *access) {
-    Size variable = axis == Axis::Rows ? graph.row : access->columns->variable;
-    return llvm::is_contained(
-        graph.space.decompose(access->index).scales,
-        std::pair(variable.getAtom(), Size::get(variable.getContext(), 1)));
+    return isContiguous(graph, *access, axis);
   });
 }
 
-int64_t Scheduler::chooseVector() {
-  Nodes contiguous = getContiguous(draft.inner);
-  if (contiguous.empty())
-    return 1;
-  // The element width that moves the most bytes gets full accesses.
-  std::map<int64_t, int64_t> traffic;
-  for (const Node *access : contiguous)
+/// The element width that moves the most bytes gets full accesses.
+int64_t Scheduler::getFullVector() {
+  std::map<int64_t, int64_t> traffic{{maxAccessBytes, 0}};
+  for (const Node *access : getContiguous(draft.inner))
     traffic[getByteWidth(access->type)] += getByteWidth(access->type);
-  int64_t width = llvm::max_element(traffic, llvm::less_second())->first;
+  return maxAccessBytes /
+         llvm::max_element(traffic, llvm::less_second())->first;
+}
 
-  int64_t vector = maxAccessBytes / width;
+int64_t Scheduler::chooseVector(Size phase) {
+  Nodes contiguous = getContiguous(draft.inner);
+  int64_t vector = getFullVector();
   for (; vector > 1; vector /= 2) {
-    Lanes lanes(graph, guards, draft.inner, vector);
+    Lanes lanes(graph, guards, draft.inner, vector, phase);
     auto whole = llvm::filter_to_vector(contiguous, [&](const Node *access) {
       return lanes.isVectorAccess(*access);
     });
@@ -143,15 +170,61 @@ int64_t Scheduler::chooseVector() {
   return vector;
 }
 
+bool Scheduler::isMostlyFlat(Axis axis) {
+  auto flat = llvm::filter_to_vector(bulk, [&](const Node *access) {
+    return isFlat(graph, guards, *access, axis);
+  });
+  return !flat.empty() && 2 * getBytes(flat) >= getBytes(bulk);
+}
+
+void Scheduler::handleMisalignment() {
+  if (2 * draft.vector >= getFullVector() && draft.vector > 1)
+    return;
+  bool isShort = draft.inner == Axis::Rows
+                     ? guards.isAtMost(graph.numRows, maxFlatLength)
+                     : hasAtMost(maxFlatLength);
+  if (isShort && isMostlyFlat(draft.inner)) {
+    draft.exchange = true;
+    draft.vector = 1;
+    return;
+  }
+  Size phase = draft.inner == Axis::Columns ? findPhase(graph) : Size();
+  if (isShort || !phase ||
+      (graph.has(Node::Total) && !isPeriodic(graph, phase)))
+    return;
+  if (int64_t vector = chooseVector(phase); vector > draft.vector) {
+    draft.peel = true;
+    draft.vector = vector;
+  }
+}
+
 /// The vectors that a thread should handle at once: a power of two.
-int64_t Scheduler::chooseUnroll() {
-  int64_t loaded = getBytes(llvm::filter_to_vector(
-      bulk, [](const Node *access) { return access->kind == Node::Load; }));
-  int64_t forMemory = llvm::divideCeilSigned(
-      bytesInFlight, std::max<int64_t>(loaded, 2) * draft.vector);
+int64_t Scheduler::chooseUnroll(int64_t wanted) {
+  int64_t forMemory = std::max(
+      wanted, llvm::divideCeilSigned(bytesInFlight, loaded * draft.vector));
   int64_t forCode = maxUnrolledNodes / std::ssize(graph.nodes) / draft.vector;
   return roundUpToPowerOfTwo(std::min({forMemory, forCode, int64_t{16}}));
 }
+
+/// The vectors that cover a row, or more than `most`. The candidates double,
+/// and past a few take half steps.
+int64_t Scheduler::findCapacity(int64_t most) {
+  int64_t capacity = 1;
+  while (capacity <= most && !fits(capacity))
+    capacity += capacity < 4 ? capacity : roundDownToPowerOfTwo(capacity) / 2;
+  return capacity;
+}
+
+int64_t Scheduler::findPowerAbove(Size size, int64_t most) {
+  int64_t power = 1;
+  while (power < most && !guards.isAtMost(size, power))
+    power *= 2;
+  return power;
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels without reductions
+//===----------------------------------------------------------------------===//
 
 void Scheduler::spreadElements() {
   draft.rowThreads = usualThreads;
@@ -160,101 +233,231 @@ void Scheduler::spreadElements() {
     draft.rowUnroll = unroll;
 }
 
-void Scheduler::spreadAlongColumns() {
-  int64_t unroll = chooseUnroll();
-  // One sweep gains nothing from being held, so it keeps to smaller blocks.
-  bool rereads = llvm::count_if(graph.sweeps, [](const Sweep &sweep) {
-                   return sweep.columns != nullptr;
-                 }) > 1;
-  bool fewRows = hasFewTiles(1, 2);
-  int64_t widest = rereads || fewRows ? maxThreads : 2 * usualThreads;
+void Scheduler::spreadTile() {
+  constexpr int64_t side = 64, threads = 2 * usualThreads;
+  int64_t across = findPowerAbove(graph.numRows, side);
+  int64_t along = findPowerAbove(graph.columns.front().count, side);
+  draft.inner = along < across ? Axis::Rows : Axis::Columns;
+  draft.vector = chooseVector();
+  draft.exchange = true;
+  draft.split = INT32_MAX;
 
-  // The capacity in vectors doubles, and past a warp takes half steps.
-  int64_t capacity = 1;
-  while (capacity <= widest * unroll &&
-         !hasAtMostColumns(graph, guards, capacity * draft.vector))
-    capacity +=
-        capacity < 2 * warpSize || unroll < 2
-            ? capacity
-            : static_cast<int64_t>(std::bit_floor<uint64_t>(capacity)) / 2;
-  draft.held = capacity <= widest * unroll;
-  if (!draft.held) {
-    draft.columnThreads = widest;
-    draft.columnUnroll = unroll;
+  // A narrow tile grows longer. Many accesses make it smaller.
+  int64_t area =
+      std::clamp(roundDownToPowerOfTwo(stagedBytes / 2 / getBytes(bulk)),
+                 side * side / 4, side * side);
+  across = std::min({across, along, area / warpSize});
+  along = area / across;
+  draft.vector = std::min(draft.vector, area / threads);
+  int64_t innerThreads =
+      std::min(along / draft.vector,
+               std::max(warpSize, threads / std::min<int64_t>(across, 8)));
+  int64_t outerThreads = threads / innerThreads;
+  std::tie(draft.columnThreads, draft.columnUnroll, draft.rowThreads,
+           draft.rowUnroll) =
+      std::tuple(innerThreads, along / draft.vector / innerThreads,
+                 outerThreads, across / outerThreads);
+  if (draft.inner == Axis::Rows) {
+    std::swap(draft.rowThreads, draft.columnThreads);
+    std::swap(draft.rowUnroll, draft.columnUnroll);
+  }
+}
+
+void Scheduler::spreadOrdered() {
+  constexpr int64_t fewIndices = 64, manyOwners = 256;
+  draft.columnUnroll = chooseUnroll();
+  draft.rowThreads = warpSize;
+  if (hasAtMost(fewIndices))
     return;
+  // Each owner reads every index, so there are only enough to fill the device.
+  Draft owned = draft;
+  owned.columnUnroll = std::min<int64_t>(8, 2 * draft.columnUnroll);
+  owned.owners = manyOwners;
+  while (owned.owners > 1 &&
+         !guards.isAtMost(graph.numRows, warpSize * draft.vector * 16 *
+                                             device.multiprocessors /
+                                             owned.owners))
+    owned.owners /= 4;
+  if (findMismatch(graph, owned.get(graph, false)).empty())
+    draft = owned;
+}
+
+//===----------------------------------------------------------------------===//
+// Rows that are neighbours in memory
+//===----------------------------------------------------------------------===//
+
+void Scheduler::spreadAlongRows() {
+  constexpr int64_t threads = 2 * usualThreads;
+  int64_t unroll = draft.columnUnroll = chooseUnroll(/*wanted=*/4);
+  if (draft.exchange) {
+    draft.rowThreads = findPowerAbove(graph.numRows, maxFlatLength);
+    draft.columnUnroll = unroll = 2 * unroll;
+  } else {
+    draft.rowThreads = findPowerAbove(
+        ceilDiv(graph.numRows, draft.vector),
+        hasFewTiles(warpSize * draft.vector, 2)
+            ? std::max(minContiguousThreads, warpSize / draft.vector)
+            : warpSize);
   }
 
+  int64_t most = threads / draft.rowThreads;
+  for (int64_t count = 1;
+       !draft.held && (count == 1 || draft.columnThreads < most); count *= 4) {
+    draft.columnThreads = std::min(count, most);
+    draft.held = hasAtMost(draft.columnThreads * unroll);
+  }
+  draft.rowThreads =
+      std::max(draft.rowThreads, usualThreads / draft.columnThreads);
+
+  if (draft.held)
+    return;
+  // Left to itself, ptxas saves registers by awaiting each load in turn.
+  draft.occupancy = draft.vector > 4 ? 2 : 4;
+  // A second launch takes as long as a few steps.
+  constexpr int64_t fewSteps = 8;
+  if (canShare && hasFewTiles(draft.rowThreads * draft.vector, 4) &&
+      !hasAtMost(draft.columnThreads * unroll * fewSteps))
+    draft.split = draft.occupancy * device.multiprocessors;
+  if (draft.occupancy == 2)
+    draft.columnUnroll =
+        chooseUnroll(/*wanted=*/2 * bytesInFlight / (loaded * draft.vector));
+}
+
+//===----------------------------------------------------------------------===//
+// Columns that are neighbours in memory
+//===----------------------------------------------------------------------===//
+
+/// Few threads take a row, since each round of shuffles costs as much as an
+/// element.
+void Scheduler::spreadFlatRows() {
+  int64_t capacity = findCapacity(maxFlatLength);
+  int64_t unroll =
+      std::clamp<int64_t>(maxUnrolledNodes / std::ssize(graph.nodes), 3,
+                          graph.has(Node::Total) ? 12 : 24);
+  draft.held = true;
+  draft.columnThreads =
+      roundUpToPowerOfTwo(llvm::divideCeilSigned(capacity, unroll));
+  draft.columnUnroll = llvm::divideCeilSigned(capacity, draft.columnThreads);
+  draft.rowThreads =
+      std::max(maxAccessBytes, 2 * usualThreads / draft.columnThreads);
+  draft.rowThreads =
+      std::min(draft.rowThreads, maxThreads / draft.columnThreads);
+  draft.rowUnroll = std::max<int64_t>(unroll / 2 / draft.columnUnroll, 1);
+}
+
+void Scheduler::spreadShortRows(int64_t capacity, int64_t unroll) {
   int64_t threads = roundUpToPowerOfTwo(
-      llvm::divideCeilSigned(capacity, fewRows ? 1 : unroll));
+      llvm::divideCeilSigned(capacity, hasFewTiles(1, 2) ? 1 : unroll));
   // The greatest power of two that divides the capacity wastes no thread.
-  threads = std::clamp(threads, std::min(capacity, minContiguousThreads),
-                       std::min(capacity & -capacity, maxThreads));
+  threads = std::min({std::max(threads, minContiguousThreads),
+                      capacity & -capacity, maxThreads});
+  draft.held = true;
+  draft.stages = draft.peel;
   draft.columnThreads = threads;
   draft.columnUnroll = capacity / threads;
   draft.rowThreads = std::max<int64_t>(usualThreads / threads, 1);
   int64_t spare = unroll / draft.columnUnroll;
-  if (spare > 1 && !hasFewTiles(draft.rowThreads * spare, 8))
+  if (spare > 1 && !draft.peel && !hasFewTiles(draft.rowThreads * spare, 8))
     draft.rowUnroll = spare;
 }
 
-void Scheduler::spreadAlongRows() {
-  int64_t unroll = chooseUnroll();
-  draft.columnUnroll = unroll;
-  if (graph.isOrdered()) {
-    draft.rowThreads = warpSize;
+void Scheduler::spreadLongRows() {
+  draft.columnThreads = 2 * usualThreads;
+  draft.columnUnroll = chooseUnroll();
+  draft.occupancy = 4;
+  int64_t blocks = draft.occupancy * device.multiprocessors;
+  if (!canShare)
+    return;
+  if (!rereads) {
+    if (hasFewTiles(1, 4))
+      draft.split = blocks;
     return;
   }
 
-  // Narrower tiles give more blocks.
-  int64_t threads = 2 * usualThreads;
-  draft.rowThreads = warpSize;
-  if (hasFewTiles(warpSize * draft.vector, 2)) {
-    threads = maxThreads / 2;
-    draft.rowThreads = narrowTileThreads;
-    if (guards.isAtMost(graph.numRows, draft.vector))
-      draft.rowThreads = 1;
+  // Enough blocks for the row to fit, and more if few rows leave the device
+  // idle.
+  auto fitsIn = [&](int64_t bytes) {
+    return fits(draft.cluster * bytes / (loaded * draft.vector));
+  };
+  // Peeling masks the first step and the last, so it wants more of them.
+  if (draft.peel)
+    draft.columnUnroll = std::max<int64_t>(draft.columnUnroll / 2, 1);
+  while (draft.cluster < device.maxCluster &&
+         (!fitsIn(stagedBytes) ||
+          (guards.isAtMost(graph.numRows, blocks / 2 / draft.cluster) &&
+           !fitsIn(stagedBytes / 8))))
+    draft.cluster *= 2;
+  draft.stages = fitsIn(roundDownToPowerOfTwo(device.sharedBytes * 3 / 4));
+  if (!draft.stages && hasFewTiles(1, 4)) {
+    draft.cluster = 1;
+    draft.split = blocks;
+  }
+}
+
+void Scheduler::spreadAlongColumns() {
+  if (draft.exchange)
+    return spreadFlatRows();
+  int64_t unroll = chooseUnroll();
+  int64_t most = (draft.peel ? 2 : 4) * usualThreads * unroll;
+  if (int64_t capacity = findCapacity(most); capacity <= most)
+    spreadShortRows(capacity, unroll);
+  else
+    spreadLongRows();
+}
+
+/// Blocks stay for all their rows, so the copies must run ahead.
+void Scheduler::spreadWithTotals() {
+  constexpr int64_t elementsEach = 16, widest = 512;
+  int64_t resident = widest;
+  int64_t unroll = std::max<int64_t>(elementsEach / draft.vector, 1);
+  int64_t most = widest * unroll * 3 / 2;
+  int64_t capacity = findCapacity(most * (canShare ? device.maxCluster : 1));
+  while (capacity > most && canShare && draft.cluster < device.maxCluster) {
+    capacity /= 2;
+    draft.cluster *= 2;
   }
 
-  int64_t most = threads / draft.rowThreads;
-  for (int64_t count = 1; !draft.held && draft.columnThreads < most;
-       count *= 4) {
-    draft.columnThreads = std::min(count, most);
-    draft.held = hasAtMostColumns(graph, guards, draft.columnThreads * unroll);
+  if (draft.exchange) {
+    spreadFlatRows();
+  } else if (capacity > most) {
+    draft.columnThreads = widest;
+    draft.columnUnroll = unroll;
+  } else {
+    draft.held = true;
+    bool takesThirds = capacity % 3 == 0 && capacity < 3 * warpSize * unroll;
+    draft.columnUnroll = capacity == most ? unroll * 3 / 2
+                         : takesThirds
+                             ? 3
+                             : std::clamp<int64_t>(capacity / 4, 1, unroll);
+    draft.columnThreads = capacity / draft.columnUnroll;
+    if (draft.cluster == 1)
+      draft.rowThreads =
+          roundDownToPowerOfTwo(usualThreads / draft.columnThreads);
+    // With more elements, as many threads would spill.
+    if (draft.columnUnroll * draft.vector > elementsEach)
+      resident = resident * 3 / 4;
+    int64_t bytes = std::max(resident, draft.columnThreads) *
+                    draft.columnUnroll * draft.vector * loaded;
+    draft.stages = std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
+                                     bytes < stagedBytes / 2 ? 4 : 2);
   }
-  draft.rowThreads =
-      std::max(draft.rowThreads, usualThreads / draft.columnThreads);
+  draft.occupancy =
+      std::max<int64_t>(resident / (draft.rowThreads * draft.columnThreads), 1);
+  // Large clusters leave some multiprocessors unused.
+  draft.rowBlocks = draft.occupancy * device.multiprocessors *
+                    (draft.cluster > 2 ? 7 : 8) / 8 / draft.cluster;
+  if (draft.peel)
+    draft.rowBlocks -=
+        draft.rowBlocks % std::max<int64_t>(draft.vector / draft.rowThreads, 1);
+  if (!draft.rowBlocks)
+    draft.rowBlocks = draft.vector;
 }
 
 ScheduleAttr chooseSchedule(KernelGraph &graph, Guards &guards,
-                            int64_t multiprocessors) {
-  Draft draft = Scheduler(graph, guards, multiprocessors).run();
-  return draft.get(graph.kernel.getContext(), fitsNarrowIndices(graph, guards));
-}
-
-ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards, uint64_t seed) {
-  std::mt19937_64 random(seed + (graph.nodes.size() << 32));
-  auto below = [&](int64_t end) {
-    return static_cast<int64_t>(random() % end);
-  };
-  bool shared = !graph.columns.empty() && !graph.isOrdered();
-
-  Draft draft;
-  draft.inner = shared && below(3) ? Axis::Columns : Axis::Rows;
-  draft.vector = 1L << below(5);
-  int64_t threadBits = below(11);
-  int64_t columnBits = shared ? below(threadBits + 1) : 0;
-  draft.columnThreads = 1L << columnBits;
-  draft.rowThreads = 1L << (threadBits - columnBits);
-  if (draft.vector * std::ssize(graph.nodes) * 6 <= maxUnrolledNodes) {
-    draft.rowUnroll = 1 + below(2);
-    draft.columnUnroll = 1 + below(3);
-  }
-  MLIRContext *context = graph.kernel.getContext();
-  draft.held =
-      below(4) &&
-      hasAtMostColumns(graph, guards,
-                       getTileExtent(draft.get(context, false), Axis::Columns));
-  return draft.get(context, below(3) && fitsNarrowIndices(graph, guards));
+                            const DeviceLimits &device) {
+  return Scheduler(graph, guards, device)
+      .run()
+      .get(graph, fitsNarrowIndices(graph, guards));
 }
 
 } // namespace fuser::fusion

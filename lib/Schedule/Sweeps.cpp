@@ -1,7 +1,8 @@
 //===- Sweeps.cpp - The walks over a kernel's columns ---------------------===//
 //
 // 1. A reduction joins the sweep of its columns and of its input's stage.
-// 2. A store joins the last sweep of its columns.
+// 2. A store joins the last sweep of its columns, or a closing one if it waits
+//    for a total.
 // 3. Each sweep evaluates what these need, back to finished reductions.
 //
 //===----------------------------------------------------------------------===//
@@ -20,7 +21,8 @@ static Nodes findNeeds(const KernelGraph &graph, const Nodes &roots) {
   llvm::BitVector needed(graph.nodes.size());
   auto markInputs = [&](const Node *node) {
     for (const Node *input : node->getInputs())
-      needed[input->id] = input->kind != Node::Reduce;
+      needed[input->id] =
+          input->kind != Node::Reduce && input->kind != Node::Total;
   };
   llvm::for_each(roots, markInputs);
   for (const Node &node : llvm::reverse(graph.nodes))
@@ -33,9 +35,8 @@ static Nodes findNeeds(const KernelGraph &graph, const Nodes &roots) {
   return needs;
 }
 
-SmallVector<Sweep> findSweeps(const KernelGraph &graph,
-                              ArrayRef<Reduction> reductions,
-                              ArrayRef<const Node *> stores) {
+void findSweeps(KernelGraph &graph, ArrayRef<Reduction> reductions,
+                ArrayRef<const Node *> stores) {
   DenseMap<const Columns *, unsigned> lastStage;
   auto extend = [&](const Columns *columns, unsigned stage) {
     lastStage[columns] = std::max(lastStage.lookup(columns), stage);
@@ -43,28 +44,32 @@ SmallVector<Sweep> findSweeps(const KernelGraph &graph,
   for (auto [reduce, columns] : reductions)
     extend(columns, reduce->stage - 1);
   for (const Node *store : stores)
-    extend(store->columns, store->stage);
+    if (!store->afterRows)
+      extend(store->columns, store->stage);
 
+  constexpr unsigned last = UINT_MAX - 1, closing = UINT_MAX;
   std::map<std::pair<unsigned, size_t>, Sweep> sweeps;
   auto addRoot = [&](const Node *root, const Columns *columns, unsigned stage) {
     size_t number =
         llvm::find_if(graph.columns,
                       [&](const Columns &other) { return &other == columns; }) -
         graph.columns.begin();
-    sweeps.try_emplace({columns ? stage : UINT_MAX, number}, Sweep{columns})
+    sweeps.try_emplace({columns ? stage : last, number}, Sweep{columns})
         .first->second.roots.push_back(root);
   };
   for (auto [reduce, columns] : reductions)
     addRoot(reduce, columns, reduce->stage - 1);
   for (const Node *store : stores)
-    addRoot(store, store->columns, lastStage[store->columns]);
+    addRoot(store, store->columns,
+            store->afterRows ? closing : lastStage[store->columns]);
 
-  SmallVector<Sweep> ordered;
-  for (Sweep &sweep : llvm::make_second_range(sweeps)) {
+  for (auto &[position, sweep] : sweeps) {
     sweep.needs = findNeeds(graph, sweep.roots);
-    ordered.push_back(std::move(sweep));
+    if (position.first == closing)
+      graph.closingSweeps.push_back(std::move(sweep));
+    else
+      graph.sweeps.push_back(std::move(sweep));
   }
-  return ordered;
 }
 
 } // namespace fuser::fusion

@@ -7,16 +7,15 @@
 
 namespace fuser::fusion {
 
-/// A `Reduce` node, and the columns that it combines.
+/// A `Reduce` or a `Total`, and the columns of its input.
 struct Reduction {
   const Node *node;
   const Columns *columns;
 };
 
 /// Groups the reductions and stores into sweeps, in the order that they run.
-llvm::SmallVector<Sweep> findSweeps(const KernelGraph &graph,
-                                    llvm::ArrayRef<Reduction> reductions,
-                                    llvm::ArrayRef<const Node *> stores);
+void findSweeps(KernelGraph &graph, llvm::ArrayRef<Reduction> reductions,
+                llvm::ArrayRef<const Node *> stores);
 
 } // namespace fuser::fusion
 

@@ -1,7 +1,7 @@
 //===- Validity.cpp - The sizes for which a schedule is right -------------===//
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
-#include "fuser/Schedule/Lanes.h"
+#include "fuser/Schedule/Accesses.h"
 #include "fuser/Schedule/Scheduler.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -11,14 +11,7 @@ using namespace mlir;
 namespace fuser::fusion {
 
 /// Leaves room for the threads of the last tile, which run past the end.
-constexpr int64_t maxNarrowIndex = (1L << 31) - (1L << 24);
-
-int64_t getTileExtent(ScheduleAttr schedule, Axis axis) {
-  int64_t lanes = schedule.getInner() == axis ? schedule.getVector() : 1;
-  if (axis == Axis::Rows)
-    return schedule.getRowThreads() * schedule.getRowUnroll() * lanes;
-  return schedule.getColumnThreads() * schedule.getColumnUnroll() * lanes;
-}
+constexpr int64_t overrun = 1L << 24, maxNarrowIndex = (1L << 31) - overrun;
 
 /// Sizes that together bound the magnitude of every index. Sums and products
 /// may wrap on the way to one, but the operands of a division may not.
@@ -80,27 +73,56 @@ SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
   SmallVector<std::pair<Size, int64_t>> limits;
   if (schedule.getHeld())
     for (const Columns &columns : graph.columns)
-      limits.emplace_back(columns.count,
-                          getTileExtent(schedule, Axis::Columns));
+      limits.emplace_back(columns.count, getCapacity(schedule));
   if (schedule.getIndexBits() == 32)
     for (Size size : getMagnitudes(graph))
       limits.emplace_back(size, maxNarrowIndex);
   return limits;
 }
 
+StringRef findMismatch(KernelGraph &graph, ScheduleAttr schedule) {
+  bool isShared = schedule.getCluster() > 1 || schedule.getSplit();
+  const Node *ordered = graph.getOrderedStore();
+  if (ordered &&
+      (isShared || schedule.getExchange() ||
+       getTileExtent(schedule, Axis::Columns) != schedule.getColumnUnroll()))
+    return "one thread and one lane for the columns of an ordered scatter";
+  if (schedule.getOwners() > 1 &&
+      (!ordered || ordered->lookups.front()->onRow || graph.sweeps.size() != 1))
+    return "no owners, except for an ordered scatter of slices";
+  if (isShared && (graph.columns.empty() || graph.has(Node::Scan)))
+    return "no cluster or split for a scan, or without columns";
+  if (graph.has(Node::Total) &&
+      (schedule.getSplit() || schedule.getInner() != Axis::Columns ||
+       (schedule.getCluster() > 1 && schedule.getRowThreads() > 1)))
+    return "for totals inner = columns, no split, and one row thread in a "
+           "cluster";
+  if (Size phase = schedule.getPeel() ? findPhase(graph) : graph.row;
+      !phase || (schedule.getRowBlocks() && !isPeriodic(graph, phase)))
+    return "no peel, since the rows have no common alignment";
+  if (schedule.getRowBlocks() * getTileExtent(schedule, Axis::Rows) *
+          (schedule.getStages() + 1) >
+      overrun)
+    return "fewer rows in a round of row_blocks";
+  return {};
+}
+
 LogicalResult verifySchedule(KernelGraph &graph, ScheduleAttr schedule,
                              Guards &guards) {
-  if (graph.isOrdered() &&
-      getTileExtent(schedule, Axis::Columns) != schedule.getColumnUnroll())
-    return graph.kernel.emitError(
-               "expected one thread and one lane for the columns of an ordered "
-               "scatter, got ")
-           << schedule;
+  if (StringRef expected = findMismatch(graph, schedule); !expected.empty())
+    return graph.kernel.emitError("expected ")
+           << expected << ", got " << schedule;
   for (auto [size, limit] : getLimits(graph, schedule))
     if (!guards.isAtMost(size, limit))
       return graph.kernel.emitError("the schedule needs ")
              << size.str() << " <= " << limit << ", which no guard ensures";
   return success();
+}
+
+static void askAboutEnds(KernelGraph &graph, Lanes lanes) {
+  lanes.hasUniformSign(graph.numRows - 1 - graph.row);
+  for (const Columns &columns : graph.columns)
+    lanes.hasUniformSign(columns.count - 1 - columns.variable);
 }
 
 void addGuards(KernelGraph &graph, ScheduleAttr schedule, Guards &guards) {
@@ -109,18 +131,25 @@ void addGuards(KernelGraph &graph, ScheduleAttr schedule, Guards &guards) {
       guards.assume(size, {.max = limit});
 
   // The emitter asks the same, and finds the answers among the guards.
-  Lanes lanes(graph, guards, schedule.getInner(), schedule.getVector());
-  lanes.hasUniformSign(graph.numRows - 1 - graph.row);
-  for (const Columns &columns : graph.columns)
-    lanes.hasUniformSign(columns.count - 1 - columns.variable);
+  Lanes lanes(graph, guards, schedule);
+  askAboutEnds(graph, lanes);
   for (const Node &node : graph.nodes) {
     for (Size condition : node.conditions)
       lanes.hasUniformSign(condition);
-    if (node.isAccess())
-      lanes.isVectorAccess(node);
-    else if (node.kind == Node::Random)
+    if (node.kind == Node::Random)
       lanes.isRun(node.index, randomBlockSize);
+    if (!node.isAccess() || node.afterRows)
+      continue;
+    std::optional<Exchange> exchange =
+        planExchange(graph, schedule, guards, node);
+    if (!exchange)
+      lanes.isVectorAccess(node);
+    else if (!exchange->isFlat)
+      askAboutEnds(graph,
+                   Lanes(graph, guards, exchange->axis, exchange->vector));
   }
+  if (schedule.getStages())
+    getStagedLoads(graph, lanes, guards);
 }
 
 } // namespace fuser::fusion

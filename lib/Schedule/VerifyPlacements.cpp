@@ -29,8 +29,9 @@ static LogicalResult verifySplit(Operation *op, PlaceAttr place) {
   if (complement(all, total) != Factors())
     return op->emitOpError("expected a placement that covers each element of ")
            << domain << " once, got " << place;
-  if (hasFixedColumns(op) && complement(place.getColumns(), total) !=
-                                 complement(alone.getColumns(), total))
+  if (hasFixedColumns(op) && !isTotal(op) &&
+      complement(place.getColumns(), total) !=
+          complement(alone.getColumns(), total))
     return op->emitOpError("expected the columns of ")
            << alone << ", got " << place;
   return success();
@@ -76,8 +77,9 @@ private:
       return success();
     return op->emitOpError("reads operand ")
            << operand.getOperandNumber()
-           << (own.perColumn ? " outside the row and column where a scan"
-                             : " outside the row where a reduction")
+           << (own.afterRows   ? " outside the column where a total"
+               : own.perColumn ? " outside the row and column where a scan"
+                               : " outside the row where a reduction")
            << " of this kernel computes it";
   }
 
@@ -87,9 +89,11 @@ private:
       return op->emitOpError("expected a tensor with a ") << placeName;
     if (failed(verifySplit(op, place)))
       return failure();
-    if (!rows)
+    if (inputs.afterRows && isa<ReduceOp, CumsumOp, ScatterOp>(op))
+      return op->emitOpError("cannot follow a total in its kernel");
+    if (!rows && !inputs.afterRows)
       rows = place.getNumRows();
-    if (place.getNumRows() != rows)
+    if (!inputs.afterRows && place.getNumRows() != rows)
       return op->emitOpError("expected the kernel's ")
              << rows.str() << " rows, got " << place.getNumRows().str();
 
@@ -105,7 +109,10 @@ private:
     if (isa<CumsumOp>(op))
       inputs = {place, /*perColumn=*/true};
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
-      inputs = {AxisMap::ofReduction(reduce).invert().apply(getRowsOf(place))};
+      bool total = isTotal(op);
+      inputs = {AxisMap::ofReduction(reduce).invert().apply(
+                    total ? getColumnsOf(place) : getRowsOf(place)),
+                total, total};
       if (!inputs)
         return op->emitOpError("expected rows that split its result evenly, "
                                "got ")

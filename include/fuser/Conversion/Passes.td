@@ -45,7 +45,7 @@ def ConvertFusionToGPUPass : Pass<"convert-fusion-to-gpu", "mlir::ModuleOp"> {
     "mlir::gpu::GPUDialect",
     "mlir::LLVM::LLVMDialect",
     "mlir::math::MathDialect",
-    "mlir::memref::MemRefDialect",
+    "mlir::NVVM::NVVMDialect",
     "mlir::scf::SCFDialect",
     "mlir::vector::VectorDialect",
   ];

@@ -38,6 +38,11 @@ struct Launch {
   /// Filled in only for a device that `checksAccesses`.
   std::span<const MemoryRange> accessible;
   Stream stream;
+  /// The dynamic shared memory of each block.
+  uint32_t sharedBytes = 0;
+  /// This many neighbouring blocks run together, and can read each other's
+  /// shared memory. It divides `blocks`.
+  uint32_t cluster = 1;
 };
 
 /// A loaded kernel. Threads may share it.

@@ -23,6 +23,10 @@ struct DeviceInfo {
   /// 90 for sm_90.
   int computeCapability = 90;
   int multiprocessors = 132;
+  /// The most shared memory that a block can have.
+  int sharedBytes = 227 << 10;
+  /// The most blocks in a cluster; 1 before sm_90.
+  int maxCluster = 16;
   /// Whether launches must list the memory that they may touch.
   bool checksAccesses = false;
 };

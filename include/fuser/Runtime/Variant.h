@@ -17,6 +17,7 @@ struct KernelParameter {
     Status,    ///< The address of `Device::statusWord`.
     Check,     ///< The code of the launch's check `index`.
     Workspace, ///< The address of the workspace.
+    Pass,      ///< How many passes have come before.
   };
   Kind kind;
   uint32_t index = 0;
@@ -30,9 +31,13 @@ struct Variant {
   /// launch operand modulo `Allocator::alignment`.
   SizeTable sizes;
   std::vector<SizeRange> guards;
-  /// A launch of no blocks is skipped.
-  SizeId blocks = 0;
+  /// The kernel is launched once for each pass, on that many blocks if any. So
+  /// a pass sees all that the earlier ones have left in the workspace.
+  std::vector<SizeId> passes;
   uint32_t threads = 1;
+  /// Only the first pass runs in clusters.
+  uint32_t cluster = 1;
+  std::optional<SizeId> sharedBytes;
   std::vector<KernelParameter> parameters;
   /// The bytes of scratch memory, allocated around each launch.
   std::optional<SizeId> workspace;

@@ -36,6 +36,7 @@ struct Node {
     Check,    ///< The operand if it is below `index` and not negative, or -1.
     Random,   ///< Element `index` of `op`, whose seed is the operand.
     Reduce,   ///< `op`, of the operand; an argmax adds the element's position.
+    Total,    ///< `op`, of the operand in all rows.
     Scan,     ///< The operand's sum up to this column.
     Store,    ///< As `Load`. `op` is the scatter, if there is one.
   };
@@ -60,6 +61,8 @@ struct Node {
   /// The columns with which it changes. Those that a `Reduce` combines are in
   /// its sweep.
   const Columns *columns = nullptr;
+  /// Whether it waits for a total.
+  bool afterRows = false;
   /// The longest chain of reductions that it waits for.
   unsigned stage = 0;
   /// Its position in the graph.
@@ -77,7 +80,7 @@ using Nodes = llvm::SmallVector<const Node *>;
 struct Sweep {
   /// Null for the last sweep, which stores what has one value in each row.
   const Columns *columns;
-  /// Its reductions and stores.
+  /// Its reductions, totals and stores.
   Nodes roots;
   /// What the roots need, in order, back to earlier sweeps' reductions.
   Nodes needs;
@@ -85,15 +88,23 @@ struct Sweep {
 
 struct KernelGraph {
   /// Checks the kernel's function and expands it, or reports why it cannot.
-  static std::unique_ptr<KernelGraph> expand(mlir::func::FuncOp kernel);
+  /// `tile` is that of the schedule.
+  static std::unique_ptr<KernelGraph> expand(mlir::func::FuncOp kernel,
+                                             PlaceAttr tile = {});
 
-  explicit KernelGraph(mlir::func::FuncOp kernel)
-      : kernel(kernel), space(kernel) {}
+  KernelGraph(mlir::func::FuncOp kernel, PlaceAttr tile)
+      : kernel(kernel), tile(tile), space(kernel) {}
 
-  /// Whether a scatter needs one thread to walk the columns in order.
-  bool isOrdered() const;
+  /// The store of a scatter that needs one thread to walk the columns in order,
+  /// or null.
+  const Node *getOrderedStore() const;
+  bool has(Node::Kind kind) const {
+    return llvm::any_of(nodes,
+                        [&](const Node &node) { return node.kind == kind; });
+  }
 
   mlir::func::FuncOp kernel;
+  PlaceAttr tile;
   IndexSpace space;
   /// The variable, and its extent.
   Size row, numRows;
@@ -105,6 +116,8 @@ struct KernelGraph {
   /// A result is stored in the last sweep over its columns, since it may
   /// overwrite an argument that the earlier ones read.
   llvm::SmallVector<Sweep> sweeps;
+  /// These follow the last row, and store what waits for totals.
+  llvm::SmallVector<Sweep, 1> closingSweeps;
 };
 
 /// The bytes of an element type in memory.

@@ -18,10 +18,15 @@ constexpr int64_t randomBlockSize = 4;
 /// Its questions about sizes and addresses go to the guards.
 class Lanes {
 public:
-  Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width);
+  /// With a `phase`, the first column plus that is the multiple.
+  Lanes(KernelGraph &graph, Guards &guards, Axis axis, int64_t width,
+        Size phase = {});
+  /// Those of a schedule.
+  Lanes(KernelGraph &graph, Guards &guards, ScheduleAttr schedule);
 
   Axis getAxis() const { return axis; }
   int64_t getWidth() const { return width; }
+  Size getPhase() const { return phase; }
 
   /// Whether all lanes have the same value.
   bool isUniform(Size index);
@@ -46,6 +51,7 @@ private:
   Guards &guards;
   Axis axis;
   int64_t width;
+  Size phase;
   llvm::DenseMap<Atom, Pattern> patterns;
   /// By node id, and only as far as lookups need it.
   llvm::SmallVector<bool> uniformNodes;

@@ -20,6 +20,9 @@ Value getDomain(mlir::Operation *op);
 /// The `fusion.place` of an op, or null.
 PlaceAttr getPlacement(mlir::Operation *op);
 
+/// The axes of a tensor, from outermost to innermost in memory.
+llvm::SmallVector<int64_t> getMemoryOrder(Value tensor);
+
 /// The placement of an op that is alone in its kernel. Its factors follow the
 /// domain's `fusion.order`.
 PlaceAttr getDefaultPlacement(mlir::Operation *op);
@@ -30,6 +33,15 @@ bool hasFixedColumns(mlir::Operation *op);
 
 /// Whether those columns leave out the domain's innermost axis in memory.
 bool hasInnerRows(mlir::Operation *op);
+
+/// Whether the op is a reduction that can run across the rows of a kernel.
+bool canBeTotal(mlir::Operation *op);
+/// Whether it is placed so.
+bool isTotal(mlir::Operation *op);
+/// Exchanges the rows and the columns.
+PlaceAttr transpose(PlaceAttr place);
+/// A placement with no rows, as what follows from a total has.
+PlaceAttr getColumnsOf(PlaceAttr place);
 
 /// A placement with no columns, which stands for its rows alone.
 PlaceAttr getRowsOf(PlaceAttr place);
@@ -45,6 +57,8 @@ struct Availability {
   PlaceAttr place;
   /// Whether it is also known only in its column, as after a scan.
   bool perColumn = false;
+  /// Whether it follows from a total, and so is known only after the last row.
+  bool afterRows = false;
 
   explicit operator bool() const { return place != nullptr; }
 

@@ -3,15 +3,14 @@
 #ifndef FUSER_SCHEDULE_SCHEDULER_H
 #define FUSER_SCHEDULE_SCHEDULER_H
 
+#include "fuser/Schedule/Geometry.h"
 #include "fuser/Schedule/Guards.h"
-#include "fuser/Schedule/KernelGraph.h"
 
 namespace fuser::fusion {
 
-constexpr int64_t warpSize = 32;
-
-/// The rows or the columns that a block handles in one step.
-int64_t getTileExtent(ScheduleAttr schedule, Axis axis);
+struct DeviceLimits {
+  int64_t multiprocessors, sharedBytes, maxCluster;
+};
 
 /// The sizes that a schedule limits, each with its limit.
 llvm::SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
@@ -19,6 +18,9 @@ llvm::SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
 /// Whether all indices of the kernel are known to fit in 32 bits.
 bool fitsNarrowIndices(KernelGraph &graph, Guards &guards);
 
+/// What the kernel would need for the schedule to be right, as in "expected
+/// ..."; empty if it has all.
+llvm::StringRef findMismatch(KernelGraph &graph, ScheduleAttr schedule);
 /// Checks that a schedule computes the kernel for all sizes within the guards.
 mlir::LogicalResult verifySchedule(KernelGraph &graph, ScheduleAttr schedule,
                                    Guards &guards);
@@ -26,9 +28,10 @@ mlir::LogicalResult verifySchedule(KernelGraph &graph, ScheduleAttr schedule,
 /// The fastest schedule that the rules know. All that it depends on is in
 /// `guards` afterward.
 ScheduleAttr chooseSchedule(KernelGraph &graph, Guards &guards,
-                            int64_t multiprocessors);
+                            const DeviceLimits &device);
 /// Any valid schedule, for tests.
-ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards, uint64_t seed);
+ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards,
+                          const DeviceLimits &device, uint64_t seed);
 
 /// Adds the guards that the schedule needs, and those which let the emitter use
 /// vectors.

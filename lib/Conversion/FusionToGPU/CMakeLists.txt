@@ -8,9 +8,15 @@ add_fuser_library(FuserFusionToGPU
   KernelBuilder.cpp
   Math.cpp
   Memory.cpp
+  Partials.cpp
   Random.cpp
   Reg.cpp
+  SharedTile.cpp
+  Stage.cpp
+  Sweeper.cpp
   Team.cpp
+  ThreadBlock.cpp
+  Totals.cpp
 
   LINK
   FuserSchedule
@@ -18,7 +24,7 @@ add_fuser_library(FuserFusionToGPU
   MLIRGPUDialect
   MLIRLLVMDialect
   MLIRMathDialect
-  MLIRMemRefDialect
+  MLIRNVVMDialect
   MLIRSCFDialect
   MLIRTransforms
   MLIRVectorDialect

@@ -4,6 +4,8 @@
 
 #include "Arithmetic.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace mlir;
 
 namespace fuser::fusion {
@@ -77,6 +79,24 @@ Regs Combiner::combine(const Regs &lhs, const Regs &rhs) const {
   return {emitMath(kind == Min || kind == All ? MathFunction::Min
                                               : MathFunction::Max,
                    getComputeType(type), {a, b})};
+}
+
+Regs Combiner::keep(Regs state, Reg mask) const {
+  if (mask)
+    for (auto [value, empty] : llvm::zip(state, getEmpty(mask.getBuilder())))
+      value = value.where(mask, empty);
+  return state;
+}
+
+Regs Combiner::add(const Regs &state, ArrayRef<Reg> element, Reg mask) const {
+  if (kind != Variance)
+    return combine(state, keep(lift(element), mask));
+  // Welford's update. The lanes share the count, and so the one division.
+  Reg value = widen(element.front(), type).where(mask, state[1]);
+  Reg count = (state[0] + 1).where(mask, state[0]), gap = value - state[1];
+  Reg share = count.like(1) / count.apply<arith::MaxNumFOp>(1);
+  Reg mean = gap.apply<math::FmaOp>(share, state[1]);
+  return {count, mean, gap.apply<math::FmaOp>(value - mean, state[2])};
 }
 
 Reg Combiner::finish(const Regs &state) const {

@@ -1,300 +1,247 @@
-//===- Emitter.cpp - The body of a kernel ---------------------------------===//
+//===- Emitter.cpp - The passes of a kernel -------------------------------===//
 //
-// Each thread takes a few rows, and then for each sweep:
+// Usually a block or a cluster runs all sweeps over its rows, in the only pass.
+// A second one finishes the totals, if there are any.
 //
-// 1. Evaluates what does not depend on the column.
-// 2. Walks its share of the columns in steps. A step issues all its loads
-//    first, and then computes, accumulates and stores slot by slot.
-// 3. Combines the accumulators with those of its team.
-//
-// Held columns take a single step, whose values the later sweeps find again.
+// Where independent blocks split the columns, only the end of a launch brings
+// their results together. So each sweep is a pass, and a small one after it
+// finishes its reductions.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Emitter.h"
 
-#include "Arithmetic.h"
-#include "Evaluator.h"
-#include "Team.h"
+#include "Sweeper.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
-#include "fuser/Schedule/Scheduler.h"
 
 using namespace mlir;
 
 namespace fuser::fusion {
 namespace {
 
-/// The states of a sweep's reductions and scans, by node and row slot.
-using Accumulators = llvm::MapVector<std::pair<const Node *, int64_t>, Regs>;
-
-Combiner getCombiner(const Node &node) {
-  return {node.kind == Node::Scan ? ReduceKind::Sum
-                                  : cast<ReduceOp>(node.op).getKind(),
-          node.operands[0]->type};
+bool updatesArgument(const KernelGraph &graph, const Sweep &sweep) {
+  func::FuncOp kernel = graph.kernel;
+  return llvm::any_of(sweep.roots, [&](const Node *store) {
+    return getUpdatedArgument(kernel, store->number - kernel.getNumArguments())
+        .has_value();
+  });
 }
 
-Regs getLane(const Regs &state, int64_t lane) {
-  return llvm::map_to_vector<4>(state, [&](Reg x) { return x.lane(lane); });
+/// For a sweep that has one value for each team. One member stores, once all
+/// have read what it overwrites. `isFirst` is null if there is only one.
+void storeForTeam(const KernelGraph &graph, const Sweep &sweep,
+                  Evaluator &evaluator, ArrayRef<Slot> slots, Team &team,
+                  Reg isFirst) {
+  for (const Node *node : sweep.needs)
+    for (Slot slot : slots)
+      evaluator.evaluate(*node, slot);
+  if (isFirst && updatesArgument(graph, sweep))
+    team.synchronize();
+  for (Slot slot : slots)
+    for (const Node *store : sweep.roots)
+      evaluator.store(*store, slot, isFirst);
 }
 
-Regs flatten(const Accumulators &accumulators) {
-  Regs values;
-  for (const Regs &state : llvm::make_second_range(accumulators))
-    llvm::append_range(values, state);
-  return values;
+void storeForTeam(const KernelGraph &graph, const Sweep &sweep,
+                  Finisher finisher) {
+  storeForTeam(graph, sweep, finisher.evaluator, Slot(), finisher.team,
+               finisher.team.getMember().eq(0));
 }
 
-void assign(Accumulators &accumulators, ArrayRef<Reg> values) {
-  for (Regs &state : llvm::make_second_range(accumulators))
-    for (Reg &value : state)
-      value = values.consume_front();
-}
+//===----------------------------------------------------------------------===//
+// Whole rows
+//===----------------------------------------------------------------------===//
 
-/// The loads among `nodes`, with all that their offsets and masks need.
-Nodes getLoadsFirst(ArrayRef<const Node *> nodes) {
-  DenseSet<const Node *> early;
-  for (const Node *node : llvm::reverse(nodes))
-    if (node->kind == Node::Load || early.contains(node)) {
-      early.insert(node);
-      early.insert_range(node->getInputs());
+void emitRows(Sweeper &sweeper, Reg tile, Reg round) {
+  ThreadBlock &block = sweeper.block;
+  int64_t stages = block.schedule.getStages();
+  if (stages) {
+    // The buffer before this round's is the one that has just become free.
+    Reg ahead =
+        block.builder.getSize(block.geometry.numRowBlocks) * (stages - 1);
+    sweeper.stage.fill(tile + ahead,
+                       (round - 1).where(round.gt(0), stages - 1));
+    awaitCopies(block.builder, stages - 1);
+  }
+  sweeper.enterRows(tile, round);
+  for (const Sweep &sweep : block.graph.sweeps) {
+    if (sweep.columns) {
+      for (auto &[key, state] : sweeper.sweepColumns(sweep))
+        sweeper.evaluator.set(*key.first, {key.second},
+                              Combiner(*key.first).finish(state));
+      continue;
     }
-  return llvm::filter_to_vector<6>(
-      nodes, [&](const Node *node) { return early.contains(node); });
+    bool isAlone =
+        block.schedule.getColumnThreads() * block.schedule.getCluster() == 1;
+    storeForTeam(block.graph, sweep, sweeper.evaluator,
+                 block.getSlots(/*withColumns=*/false), block.team,
+                 isAlone ? Reg()
+                         : block.team.getMember().eq(0) & block.part.eq(0));
+  }
+  block.team.finishExchanges(/*repeats=*/block.schedule.getRowBlocks());
 }
 
-class Emitter {
+void loopOverRows(Sweeper &sweeper) {
+  ThreadBlock &block = sweeper.block;
+  KernelBuilder &builder = block.builder;
+  int64_t stages = block.schedule.getStages();
+  Reg step = builder.getSize(block.geometry.numRowBlocks);
+  for (int64_t round = 0; round + 1 < stages; ++round)
+    sweeper.stage.fill(block.rowBlock + step * round, step.like(round));
+  sweeper.loadInvariants();
+
+  Regs &sums = sweeper.totals.getSums();
+  sums.push_back(step.like(0));
+  sums =
+      loop(block.rowBlock, builder.getSize(block.geometry.numRowTiles), step,
+           Regs(sums), [&](Reg tile, const Regs &carried) {
+             sums = carried;
+             emitRows(sweeper, tile, stages > 1 ? sums.back() : step.like(0));
+             sums.back() =
+                 (sums.back() + 1).where(sums.back().lt(stages - 1), 0);
+             return sums;
+           });
+  sums.pop_back();
+  if (stages > 1)
+    awaitCopies(builder, 0);
+}
+
+void emitWhole(const ScheduledKernel &kernel) {
+  const KernelGraph &graph = kernel.graph;
+  Partials totals;
+  Size blocks = kernel.geometry.numRowBlocks * kernel.geometry.numParts;
+  kernel.builder.addPass(blocks, graph.closingSweeps.empty(), [&] {
+    ThreadBlock block(kernel);
+    Sweeper sweeper(block);
+    if (kernel.schedule.getRowBlocks())
+      loopOverRows(sweeper);
+    else
+      emitRows(sweeper, block.rowBlock, kernel.builder.getIndex(0));
+    totals = sweeper.totals.publish();
+  });
+
+  for (const Sweep &sweep : graph.closingSweeps) {
+    Partials own = totals;
+    own.remove_if([&](const auto &total) {
+      return total.first->columns != sweep.columns;
+    });
+    addFinishingPass(kernel, sweep.columns, own, [&](Finisher finisher) {
+      storeForTeam(graph, sweep, finisher);
+    });
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Split rows
+//===----------------------------------------------------------------------===//
+
+class SplitEmitter {
 public:
-  Emitter(KernelBuilder &builder, KernelGraph &graph, ScheduleAttr schedule,
-          Guards &guards)
-      : builder(builder), graph(graph), schedule(schedule), guards(guards),
-        lanes(graph, guards, schedule.getInner(), schedule.getVector()),
-        team(builder, schedule), evaluator(builder, graph, lanes) {}
+  explicit SplitEmitter(const ScheduledKernel &kernel)
+      : kernel(kernel), graph(kernel.graph), builder(kernel.builder) {}
 
   void run();
 
 private:
-  int64_t getWidth(Axis axis) const {
-    return schedule.getInner() == axis ? schedule.getVector() : 1;
-  }
-  SmallVector<Coordinate> getCoordinates(Axis axis, Reg start, Size extent);
-  SmallVector<Slot> getSlots(bool withColumns) const;
+  Partials addSweepPass(const Sweep &sweep);
+  void saveResults(const Partials &finished, Finisher finisher);
+  void restoreResults(Evaluator &evaluator, ArrayRef<Slot> slots);
 
-  void sweepColumns(const Sweep &sweep, const Nodes &needs);
-  void step(const Nodes &needs, const Nodes &roots, const Columns *columns);
-  void evaluate(const Node &node, Slot slot);
-  void accumulate(const Node &reduce, const Columns &columns, Slot slot);
-  Reg scan(const Node &node, Slot slot);
-  void finishReductions();
-  void storeRows(const Nodes &stores);
-
+  const ScheduledKernel &kernel;
+  const KernelGraph &graph;
   KernelBuilder &builder;
-  KernelGraph &graph;
-  ScheduleAttr schedule;
-  Guards &guards;
-  Lanes lanes;
-  Team team;
-  Evaluator evaluator;
-  Accumulators accumulators;
-  DenseSet<const Columns *> held;
+  int64_t rowWidth = getWidth(kernel.schedule, Axis::Rows);
+  /// Of the reductions that earlier passes have finished.
+  Partials results;
 };
+
+bool hasReduction(const Sweep &sweep) {
+  return llvm::any_of(
+      sweep.roots, [](const Node *root) { return root->kind == Node::Reduce; });
+}
+
+void SplitEmitter::restoreResults(Evaluator &evaluator, ArrayRef<Slot> slots) {
+  for (auto &[reduce, array] : results)
+    for (Slot slot : slots) {
+      Reg row = evaluator.getIndices(nullptr, slot).getAllLanes(graph.row);
+      evaluator.set(
+          *reduce, slot,
+          array.load(row.like(0), row, evaluator.getRowMask(slot)).front());
+    }
+}
+
+void SplitEmitter::saveResults(const Partials &finished, Finisher finisher) {
+  auto [team, evaluator] = finisher;
+  Reg row = evaluator.getIndices(nullptr, {}).getAllLanes(graph.row);
+  for (const Node *reduce : llvm::make_first_range(finished)) {
+    Regs value{evaluator.get(*reduce, {})};
+    results
+        .try_emplace(reduce, builder, value, Size::get(builder.getContext(), 1),
+                     graph.numRows, rowWidth)
+        .first->second.store(
+            value, row.like(0), row,
+            both(evaluator.getRowMask({}), team.getMember().eq(0)));
+  }
+}
+
+Partials SplitEmitter::addSweepPass(const Sweep &sweep) {
+  Partials partials;
+  Size parts = kernel.geometry.numParts;
+  bool isOnly = graph.sweeps.size() == 1 && !hasReduction(sweep);
+  builder.addPass(kernel.geometry.numRowBlocks * parts, isOnly, [&] {
+    ThreadBlock block(kernel);
+    // What the pass before read last is still in the cache.
+    block.walksBackward = (&sweep - graph.sweeps.data()) % 2;
+    Sweeper sweeper(block);
+    Evaluator &evaluator = sweeper.evaluator;
+    sweeper.enterRows(block.rowBlock, {});
+    restoreResults(evaluator, block.getSlots(/*withColumns=*/false));
+    for (auto &[key, state] : sweeper.sweepColumns(sweep)) {
+      Slot slot{key.second};
+      partials
+          .try_emplace(key.first, builder, state, parts, graph.numRows,
+                       rowWidth)
+          .first->second.store(
+              state, block.part,
+              evaluator.getIndices(nullptr, slot).getAllLanes(graph.row),
+              both(evaluator.getRowMask(slot), block.team.getMember().eq(0)));
+    }
+  });
+  return partials;
+}
+
+void SplitEmitter::run() {
+  ArrayRef<Sweep> sweeps = graph.sweeps;
+  const Sweep *rowStores =
+      sweeps.back().columns ? nullptr : &sweeps.consume_back();
+  while (!sweeps.empty()) {
+    Partials partials = addSweepPass(sweeps.consume_front());
+    // The rows' own results need no pass to themselves, unless they would
+    // overwrite what a later sweep reads.
+    bool storesRows = rowStores && llvm::none_of(sweeps, hasReduction) &&
+                      (sweeps.empty() || (!partials.empty() &&
+                                          !updatesArgument(graph, *rowStores)));
+    if (partials.empty() && !storesRows)
+      continue;
+    addFinishingPass(kernel, nullptr, partials, [&](Finisher finisher) {
+      restoreResults(finisher.evaluator, Slot());
+      if (!sweeps.empty())
+        saveResults(partials, finisher);
+      if (storesRows)
+        storeForTeam(graph, *std::exchange(rowStores, nullptr), finisher);
+    });
+  }
+}
 
 } // namespace
 
-/// This thread's positions in the tile that begins at `start`.
-SmallVector<Coordinate> Emitter::getCoordinates(Axis axis, Reg start,
-                                                Size extent) {
-  bool rows = axis == Axis::Rows;
-  int64_t tile = getTileExtent(schedule, axis);
-  int64_t unroll = rows ? schedule.getRowUnroll() : schedule.getColumnUnroll();
-  Reg thread = rows ? team.getNumber() : team.getMember();
-  Reg first = start + thread.resize(builder.getIndexType()) * getWidth(axis);
-
-  // How far into any tile the extent is known to reach.
-  int64_t reach = guards.isMultiple(extent, tile) ? tile : 0;
-  if (!rows && schedule.getHeld())
-    reach = guards.getRange(extent).min;
-  SmallVector<Coordinate> coordinates;
-  for (int64_t offset = 0; offset < tile; offset += tile / unroll)
-    coordinates.push_back({first + offset, offset + tile / unroll > reach});
-  return coordinates;
-}
-
-SmallVector<Slot> Emitter::getSlots(bool withColumns) const {
-  SmallVector<Slot> slots;
-  for (int64_t row : llvm::seq(schedule.getRowUnroll()))
-    for (int64_t column :
-         llvm::seq(withColumns ? schedule.getColumnUnroll() : 1))
-      slots.push_back({row, column});
-  return slots;
-}
-
-void Emitter::run() {
-  Reg block = Reg(builder, gpu::BlockIdOp::create(builder, gpu::Dimension::x))
-                  .castTo<arith::IndexCastOp>(builder.getIndexType());
-  evaluator.setRows(getCoordinates(
-      Axis::Rows, block * getTileExtent(schedule, Axis::Rows), graph.numRows));
-
-  for (const Sweep &sweep : graph.sweeps) {
-    Nodes rowNeeds, columnNeeds;
-    for (const Node *node : sweep.needs)
-      (node->columns ? columnNeeds : rowNeeds).push_back(node);
-    step(rowNeeds, {}, nullptr);
-    if (sweep.columns)
-      sweepColumns(sweep, columnNeeds);
-    else
-      storeRows(sweep.roots);
-  }
-}
-
-void Emitter::sweepColumns(const Sweep &sweep, const Nodes &needs) {
-  const Columns &columns = *sweep.columns;
-  accumulators.clear();
-  for (const Node *node : llvm::concat<const Node *const>(needs, sweep.roots))
-    if (node->kind == Node::Reduce || node->kind == Node::Scan)
-      for (Slot slot : getSlots(/*withColumns=*/false))
-        accumulators[{node, slot.row}] =
-            getCombiner(*node).getEmpty(builder, getWidth(Axis::Rows));
-
-  auto enter = [&](Reg start) {
-    evaluator.setColumns(columns,
-                         getCoordinates(Axis::Columns, start, columns.count));
-  };
-  if (schedule.getHeld()) {
-    if (held.insert(&columns).second)
-      enter(builder.getIndex(0));
-    step(needs, sweep.roots, &columns);
-  } else {
-    auto body = [&](Reg start, const Regs &carried) {
-      assign(accumulators, carried);
-      enter(start);
-      step(needs, sweep.roots, &columns);
-      return flatten(accumulators);
-    };
-    assign(accumulators, loop(builder.getSize(columns.count),
-                              getTileExtent(schedule, Axis::Columns),
-                              flatten(accumulators), body));
-  }
-  finishReductions();
-}
-
-void Emitter::step(const Nodes &needs, const Nodes &roots,
-                   const Columns *columns) {
-  SmallVector<Slot> slots = getSlots(columns != nullptr);
-  for (const Node *node : getLoadsFirst(needs))
-    for (Slot slot : slots)
-      evaluate(*node, slot);
-  for (Slot slot : slots) {
-    for (const Node *node : needs)
-      evaluate(*node, slot);
-    for (const Node *root : roots) {
-      if (root->kind == Node::Store)
-        evaluator.store(*root, slot, {});
-      else
-        accumulate(*root, *columns, slot);
-    }
-  }
-}
-
-void Emitter::evaluate(const Node &node, Slot slot) {
-  if (node.kind != Node::Scan)
-    evaluator.evaluate(node, slot);
-  else if (!evaluator.get(node, slot))
-    evaluator.set(node, slot, scan(node, slot));
-}
-
-void Emitter::accumulate(const Node &reduce, const Columns &columns,
-                         Slot slot) {
-  Combiner combiner = getCombiner(reduce);
-  Regs state = combiner.lift(
-      llvm::map_to_vector(reduce.operands, [&](const Node *operand) {
-        return evaluator.get(*operand, slot);
-      }));
-  auto dropUnless = [&](Reg mask) {
-    for (auto [value, empty] : llvm::zip(state, combiner.getEmpty(builder)))
-      value = value.where(mask, empty);
-  };
-
-  // A mask that the lanes share is applied once, after they are combined.
-  Reg mask = evaluator.getColumnMask(columns, slot);
-  if (mask && mask.getWidth() > 1)
-    dropUnless(std::exchange(mask, {}));
-  if (int64_t width = getWidth(Axis::Columns); width > 1) {
-    SmallVector<Regs> tree;
-    for (int64_t lane : llvm::seq(width))
-      tree.push_back(getLane(state, lane));
-    for (size_t next = 0; next + 1 < tree.size(); next += 2)
-      tree.push_back(combiner.combine(tree[next], tree[next + 1]));
-    state = tree.back();
-  }
-  if (mask)
-    dropUnless(mask);
-  Regs &total = accumulators[{&reduce, slot.row}];
-  total = combiner.combine(total, state);
-}
-
-Reg Emitter::scan(const Node &node, Slot slot) {
-  Combiner combiner = getCombiner(node);
-  Reg value = combiner.lift(evaluator.get(*node.operands[0], slot))[0].where(
-      evaluator.getColumnMask(*node.columns, slot), 0);
-  Reg &carry = accumulators[{&node, slot.row}][0];
-
-  // The lanes are either the rows of separate scans, or the columns of one.
-  Regs results, carries;
-  for (int64_t row : llvm::seq(getWidth(Axis::Rows))) {
-    Regs sums{value.lane(row)};
-    for (int64_t column : llvm::seq<int64_t>(1, getWidth(Axis::Columns)))
-      sums.push_back(sums.back() + value.lane(column));
-    auto [before, total] = team.scan(sums.back());
-    Reg start = carry.lane(row) + before;
-    for (Reg sum : sums)
-      results.push_back(start + sum);
-    carries.push_back(carry.lane(row) + total);
-  }
-  carry = Reg::join(carries);
-  return combiner.finish({Reg::join(results)});
-}
-
-void Emitter::finishReductions() {
-  accumulators.remove_if(
-      [](const auto &entry) { return entry.first.first->kind == Node::Scan; });
-  int64_t width = getWidth(Axis::Rows);
-  SmallVector<Partial> partials;
-  for (auto &[key, state] : accumulators)
-    for (int64_t lane : llvm::seq(width))
-      partials.push_back({getCombiner(*key.first), getLane(state, lane)});
-  team.allReduce(partials);
-
-  ArrayRef<Partial> finished = partials;
-  for (auto [reduce, row] : llvm::make_first_range(accumulators)) {
-    Regs results;
-    for (const auto &[combiner, state] : finished.take_front(width))
-      results.push_back(combiner.finish(state));
-    finished = finished.drop_front(width);
-    evaluator.set(*reduce, {row}, Reg::join(results));
-  }
-}
-
-/// One member stores for the team, once all have read what it overwrites.
-void Emitter::storeRows(const Nodes &stores) {
-  Reg first;
-  if (schedule.getColumnThreads() > 1) {
-    first = team.getMember().eq(0);
-    if (llvm::any_of(stores, [&](const Node *store) {
-          return getUpdatedArgument(graph.kernel,
-                                    store->number -
-                                        graph.kernel.getNumArguments())
-              .has_value();
-        }))
-      builder.synchronize();
-  }
-  for (Slot slot : getSlots(/*withColumns=*/false))
-    for (const Node *store : stores)
-      evaluator.store(*store, slot, first);
-}
-
 void emitKernel(KernelBuilder &builder, KernelGraph &graph,
                 ScheduleAttr schedule, Guards &guards) {
-  Emitter(builder, graph, schedule, guards).run();
+  ScheduledKernel kernel{builder, graph, schedule, guards};
+  if (schedule.getSplit())
+    SplitEmitter(kernel).run();
+  else
+    emitWhole(kernel);
 }
 
 } // namespace fuser::fusion

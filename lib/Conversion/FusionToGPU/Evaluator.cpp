@@ -22,23 +22,31 @@ Evaluator::Cell Evaluator::makeCell(Slot slot, Reg column) {
 
 void Evaluator::setRows(ArrayRef<Coordinate> positions) {
   rows.assign(positions);
+  cells.clear();
   for (int64_t row : llvm::seq(std::ssize(rows))) {
     Cell &cell = cells[nullptr].emplace_back(makeCell({row}, {}));
     if (rows[row].mayOverrun)
       cell.rowMask = cell.indices.getMask(graph.numRows - 1 - graph.row);
   }
+  if (Size phase = lanes.getPhase())
+    shift =
+        getIndices(nullptr, {}).getFirstLane(phase) & (lanes.getWidth() - 1);
 }
 
 void Evaluator::setColumns(const Columns &columns,
                            ArrayRef<Coordinate> positions) {
   std::vector<Cell> step;
   for (int64_t column : llvm::seq(std::ssize(positions))) {
-    Reg mask;
+    Reg mask, first = positions[column].value;
+    if (shift)
+      first = first - shift;
     for (int64_t row : llvm::seq(std::ssize(rows))) {
-      Cell &cell =
-          step.emplace_back(makeCell({row, column}, positions[column].value));
+      Cell &cell = step.emplace_back(makeCell({row, column}, first));
       if (!mask && positions[column].mayOverrun)
-        mask = cell.indices.getMask(columns.count - 1 - columns.variable);
+        mask = shift
+                   ? cell.indices.getAllLanes(columns.variable)
+                         .below(builder.getSize(columns.count))
+                   : cell.indices.getMask(columns.count - 1 - columns.variable);
       cell.rowMask = cells[nullptr][row].rowMask;
       cell.columnMask = mask;
     }
@@ -50,9 +58,8 @@ Reg Evaluator::getColumnMask(const Columns &columns, Slot slot) {
   return cells[&columns][slot.column * rows.size()].columnMask;
 }
 
-Evaluator::Cell &Evaluator::getCell(const Node &node, Slot slot) {
-  return cells[node.columns][(node.columns ? slot.column * rows.size() : 0) +
-                             (node.onRow ? slot.row : 0)];
+Evaluator::Cell &Evaluator::getCell(const Columns *columns, Slot slot) {
+  return cells[columns][(columns ? slot.column * rows.size() : 0) + slot.row];
 }
 
 Reg Evaluator::get(const Node &node, Slot slot) {
@@ -74,12 +81,16 @@ Reg Evaluator::getMask(const Node &node, Slot slot) {
   return both(inside, cell.indices.getMask(node.conditions));
 }
 
-Access Evaluator::getAccess(const Node &node, Slot slot, bool asVector) {
+Access Evaluator::getAccess(const Node &node, Slot slot, bool asRun) {
   Indices &indices = getCell(node, slot).indices;
-  return {node.type, builder.getPointer(node.number),
-          asVector ? indices.getFirstLane(node.index)
-                   : indices.getAllLanes(node.index),
-          asVector ? lanes.getWidth() : 1, getMask(node, slot)};
+  asRun = asRun && lanes.isRun(node.index, 1);
+  return {node.type,
+          builder.getPointer(node.number),
+          asRun ? indices.getFirstLane(node.index)
+                : indices.getAllLanes(node.index),
+          asRun ? lanes.getWidth() : 1,
+          getMask(node, slot),
+          !asRun || lanes.isVectorAccess(node)};
 }
 
 Reg Evaluator::compute(const Node &node, Slot slot) {
@@ -96,7 +107,7 @@ Reg Evaluator::compute(const Node &node, Slot slot) {
   case Node::Holds:
     return indices.getMask(node.conditions);
   case Node::Load:
-    return getAccess(node, slot, lanes.isVectorAccess(node)).load();
+    return getAccess(node, slot, /*asRun=*/true).load();
   case Node::Cast:
     return emitCast(operands[0], node.operands[0]->type, node.type);
   case Node::Select:
@@ -139,7 +150,7 @@ Reg Evaluator::check(const Node &node, Slot slot) {
 void Evaluator::store(const Node &node, Slot slot, Reg mask) {
   auto scatter = cast_or_null<ScatterOp>(node.op);
   bool atomic = scatter && scatter.isAtomic();
-  Access access = getAccess(node, slot, !atomic && lanes.isVectorAccess(node));
+  Access access = getAccess(node, slot, /*asRun=*/!atomic);
   access.mask = both(access.mask, mask);
   // Each lane stores for itself, even where several have the same offset.
   if (access.run == 1 && (node.columns || lanes.getAxis() == Axis::Rows))

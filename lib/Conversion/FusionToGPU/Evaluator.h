@@ -16,7 +16,7 @@ struct Slot {
 /// A thread's position along an axis, in the first lane.
 struct Coordinate {
   Reg value;
-  /// Whether it may lie past the end.
+  /// Whether it may lie outside.
   bool mayOverrun;
 };
 
@@ -25,12 +25,22 @@ class Evaluator {
 public:
   Evaluator(KernelBuilder &builder, KernelGraph &graph, Lanes &lanes)
       : builder(builder), graph(graph), lanes(lanes) {}
+  Evaluator(const Evaluator &) = delete;
 
+  /// Starts at other rows, and forgets all values.
   void setRows(llvm::ArrayRef<Coordinate> rows);
-  /// Starts a step, and forgets the values at these columns' earlier ones.
+  /// Starts a step, and forgets the values at these columns' earlier ones. With
+  /// a phase, the positions move back to where the row is aligned.
   void setColumns(const Columns &columns, llvm::ArrayRef<Coordinate> positions);
   /// Which lanes are inside; null for all.
+  Reg getRowMask(Slot slot) { return cells[nullptr][slot.row].rowMask; }
   Reg getColumnMask(const Columns &columns, Slot slot);
+  /// The same for a node, under its conditions too.
+  Reg getMask(const Node &node, Slot slot);
+  /// `columns` is null for indices in the row alone.
+  Indices &getIndices(const Columns *columns, Slot slot) {
+    return getCell(columns, slot).indices;
+  }
 
   /// Null if the node has no value there yet.
   Reg get(const Node &node, Slot slot);
@@ -48,9 +58,11 @@ private:
   };
 
   Cell makeCell(Slot slot, Reg column);
-  Cell &getCell(const Node &node, Slot slot);
-  Reg getMask(const Node &node, Slot slot);
-  Access getAccess(const Node &node, Slot slot, bool asVector);
+  Cell &getCell(const Columns *columns, Slot slot);
+  Cell &getCell(const Node &node, Slot slot) {
+    return getCell(node.columns, {node.onRow ? slot.row : 0, slot.column});
+  }
+  Access getAccess(const Node &node, Slot slot, bool asRun);
   Reg compute(const Node &node, Slot slot);
   Reg check(const Node &node, Slot slot);
 
@@ -58,6 +70,7 @@ private:
   KernelGraph &graph;
   Lanes &lanes;
   llvm::SmallVector<Coordinate> rows;
+  Reg shift;
   /// By column and then by row. Null holds what does not depend on a column.
   llvm::DenseMap<const Columns *, std::vector<Cell>> cells;
 };

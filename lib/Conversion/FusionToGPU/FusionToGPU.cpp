@@ -6,8 +6,8 @@
 #include "fuser/Schedule/Scheduler.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
@@ -25,7 +25,8 @@ static LogicalResult convertKernel(func::FuncOp kernel) {
   if (!schedule)
     return kernel.emitError("expected a kernel with a ")
            << scheduleName << ", which --fusion-schedule adds";
-  std::unique_ptr<KernelGraph> graph = KernelGraph::expand(kernel);
+  std::unique_ptr<KernelGraph> graph =
+      KernelGraph::expand(kernel, schedule.getTile());
   Guards guards(kernel);
   if (!graph || failed(verifySchedule(*graph, schedule, guards)))
     return failure();
@@ -37,11 +38,14 @@ static LogicalResult convertKernel(func::FuncOp kernel) {
   emitKernel(builder, *graph, schedule, guards);
   gpu::GPUFuncOp func = builder.finish();
 
-  auto threads = static_cast<int32_t>(schedule.getRowThreads() *
-                                      schedule.getColumnThreads());
-  func.setKnownBlockSizeAttr(rewriter.getDenseI32ArrayAttr({threads, 1, 1}));
-  func->setAttr(blocksName,
-                ceilDiv(graph->numRows, getTileExtent(schedule, Axis::Rows)));
+  func.setKnownBlockSizeAttr(rewriter.getDenseI32ArrayAttr(
+      {static_cast<int32_t>(schedule.getThreads()), 1, 1}));
+  if (schedule.getCluster() > 1)
+    func->setAttr(clusterName,
+                  rewriter.getI64IntegerAttr(schedule.getCluster()));
+  if (schedule.getOccupancy())
+    func->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                  rewriter.getI32IntegerAttr(schedule.getOccupancy()));
   func->setAttr(guardsName, guards.getAttr(kernel.getContext()));
   func->setAttr(kernelName, kernel->getAttr(kernelName));
   kernel.erase();

@@ -2,8 +2,6 @@
 
 #include "Indices.h"
 
-#include "fuser/Dialect/Fusion/IR/Signature.h"
-
 using namespace mlir;
 
 namespace fuser::fusion {
@@ -48,21 +46,8 @@ Reg Indices::emit(Atom atom, bool allLanes) {
   Reg sign = space.isNonNegative(atom.getLhs()) == true
                  ? dividend.like(0)
                  : dividend.apply<arith::ShRSIOp>(dividend.getBits() - 1);
-  Reg quotient = divide(dividend ^ sign, atom.getRhs()) ^ sign;
+  Reg quotient = builder.divide(dividend ^ sign, atom.getRhs()) ^ sign;
   return quotients[atom] = quotient;
-}
-
-/// GPUs have no integer division, so the host supplies a reciprocal.
-Reg Indices::divide(Reg dividend, Size divisor) {
-  if (divisor.getConstant())
-    return dividend.apply<arith::DivUIOp>(builder.getSize(divisor));
-  Type type = builder.getIndexType();
-  Reg multiplier = builder.getParameter(multiplierName, divisor, type);
-  Reg high = dividend.wrap(
-      arith::MulUIExtendedOp::create(builder, dividend,
-                                     multiplier.spread(dividend.getWidth()))
-          .getHigh());
-  return (high + dividend) >> builder.getParameter(shiftName, divisor, type);
 }
 
 } // namespace fuser::fusion

@@ -28,7 +28,6 @@ public:
 private:
   Reg emit(Size index, bool allLanes);
   Reg emit(Atom atom, bool allLanes);
-  Reg divide(Reg dividend, Size divisor);
 
   KernelBuilder &builder;
   IndexSpace &space;

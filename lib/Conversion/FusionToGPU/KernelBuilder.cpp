@@ -3,25 +3,24 @@
 #include "KernelBuilder.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/IR/SizeFacts.h"
+#include "fuser/Schedule/Lanes.h"
 
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 
 using namespace mlir;
 
 namespace fuser::fusion {
 
-static MemRefType getSharedType(Builder &builder, int64_t words) {
-  return MemRefType::get(
-      words, builder.getI32Type(), AffineMap(),
-      builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup));
-}
+constexpr StringLiteral sharedSymbol = "shared_memory";
 
 KernelBuilder::KernelBuilder(gpu::GPUModuleOp module, int64_t indexBits)
     : ImplicitLocOpBuilder(module.getLoc(), module.getContext()),
       indexType(getIntegerType(indexBits)) {
+  Size zero = Size::get(getContext(), 0);
+  shared = workspace = {zero, zero};
   setInsertionPointToStart(module.getBody());
   func =
       gpu::GPUFuncOp::create(*this, module.getName(), getFunctionType({}, {}));
@@ -46,27 +45,61 @@ gpu::GPUFuncOp KernelBuilder::finish() {
   SmallVector<DictionaryAttr> attributes;
   for (auto [meaning, parameter] : parameters) {
     types.push_back(parameter.getType());
-    attributes.push_back(meaning);
+    attributes.push_back(
+        meaning.first.contains(workspaceName)
+            ? getDictionaryAttr(getNamedAttr(workspaceName, workspace.size))
+            : meaning.first);
   }
   func.setType(getFunctionType(types, {}));
   func.setAllArgAttrs(attributes);
-  if (shared) {
-    shared.setType(getSharedType(*this, sharedSize));
-    func->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
-                  getI64IntegerAttr(1));
+
+  func->setAttr(blocksName, passes.front());
+  if (passes.size() > 1)
+    func->setAttr(passesName,
+                  getAttr<SizesAttr>(ArrayRef(passes).drop_front()));
+  if (!shared.size.is(0)) {
+    func->setAttr(sharedName, shared.size);
+    setInsertionPoint(func);
+    LLVM::GlobalOp::create(*this, LLVM::LLVMArrayType::get(getI8Type(), 0),
+                           /*isConstant=*/false, LLVM::Linkage::External,
+                           sharedSymbol, Attribute(), maxAccessBytes,
+                           llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
   }
   return func;
 }
 
 Reg KernelBuilder::getIndex(int64_t number) {
-  APInt bits = APInt(64, number).trunc(indexType.getIntOrFloatBitWidth());
-  return Reg::constant(*this, getIntegerAttr(indexType, bits));
+  return getSize(Size::get(getContext(), number));
 }
 
-Reg KernelBuilder::getSize(Size size) {
-  if (std::optional<int64_t> number = size.getConstant())
-    return getIndex(*number);
-  return getParameter(sizeName, size, indexType);
+Reg KernelBuilder::getSize(Size size, Type type) {
+  if (std::optional<int64_t> number = size.getConstant()) {
+    APInt bits = APInt(64, *number).trunc(type.getIntOrFloatBitWidth());
+    return Reg::constant(*this, getIntegerAttr(type, bits));
+  }
+  return getParameter(sizeName, size, type);
+}
+
+/// GPUs have no integer division, so the host supplies a reciprocal.
+Reg KernelBuilder::divide(Reg dividend, Size divisor) {
+  if (divisor.getConstant())
+    return dividend.apply<arith::DivUIOp>(getSize(divisor));
+  Reg multiplier = getParameter(multiplierName, divisor, indexType);
+  Reg high =
+      dividend.wrap(arith::MulUIExtendedOp::create(
+                        *this, dividend, multiplier.spread(dividend.getWidth()))
+                        .getHigh());
+  return (high + dividend) >> getParameter(shiftName, divisor, indexType);
+}
+
+Reg KernelBuilder::getThread() {
+  return Reg(*this, gpu::ThreadIdOp::create(*this, gpu::Dimension::x))
+      .castTo<arith::IndexCastOp>(getI32Type());
+}
+
+Reg KernelBuilder::getBlock() {
+  return Reg(*this, gpu::BlockIdOp::create(*this, gpu::Dimension::x))
+      .castTo<arith::IndexCastOp>(indexType);
 }
 
 Type KernelBuilder::getPointerType() {
@@ -86,33 +119,61 @@ Reg KernelBuilder::getScalar(unsigned operand, Type type) {
 }
 
 Reg KernelBuilder::getParameter(StringRef name, Attribute value, Type type) {
-  Value &parameter = parameters[getDictionaryAttr(getNamedAttr(name, value))];
+  Value &parameter =
+      parameters[{getDictionaryAttr(getNamedAttr(name, value)), type}];
   if (!parameter)
     parameter =
         func.front().insertArgument(parameters.size() - 1, type, getLoc());
   return {*this, parameter};
 }
 
-int64_t KernelBuilder::reserveShared(int64_t words) {
-  if (!shared)
-    shared = func.front().addArgument(getSharedType(*this, sharedCapacity),
-                                      getLoc());
-  if (sharedUsed + words > sharedCapacity) {
-    synchronize();
-    sharedUsed = 0;
-  }
-  sharedSize = std::max(sharedSize, sharedUsed + words);
-  return std::exchange(sharedUsed, sharedUsed + words);
+Size KernelBuilder::Arena::reserve(Size bytes) {
+  Size start = used;
+  used = used + ceilDiv(bytes, maxAccessBytes) * maxAccessBytes;
+  size = size == start ? used : max(size, used);
+  return start;
 }
 
-void KernelBuilder::storeShared(Reg word, Reg position) {
-  Value index = position.castTo<arith::IndexCastOp>(Builder::getIndexType());
-  memref::StoreOp::create(*this, word, shared, index);
+Size KernelBuilder::reserveShared(int64_t bytes) {
+  return reserveShared(Size::get(getContext(), bytes));
 }
 
-Reg KernelBuilder::loadShared(Reg position) {
-  Value index = position.castTo<arith::IndexCastOp>(Builder::getIndexType());
-  return {*this, memref::LoadOp::create(*this, shared, index)};
+Reg KernelBuilder::advance(Value pointer, Reg bytes) {
+  return {*this, LLVM::GEPOp::create(*this, pointer.getType(), getI8Type(),
+                                     pointer, Value(bytes))};
+}
+
+Reg KernelBuilder::getShared(Size offset) {
+  auto type =
+      getType<LLVM::LLVMPointerType>(llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
+  Value start = LLVM::AddressOfOp::create(*this, type, sharedSymbol);
+  return advance(start, getSize(offset, getI32Type()));
+}
+
+Reg KernelBuilder::getWorkspace(Size offset) {
+  Value start = getParameter(workspaceName, getUnitAttr(), getPointerType());
+  return advance(start, getSize(offset, getI64Type()));
+}
+
+void KernelBuilder::addPass(Size blocks, bool isOnly,
+                            function_ref<void()> body) {
+  releaseShared();
+  when(isOnly ? Reg()
+              : getParameter(passName, getUnitAttr(), getI32Type())
+                    .eq(passes.size()),
+       body);
+  passes.push_back(blocks);
+}
+
+Reg KernelBuilder::callNvvm(const Twine &name, ArrayRef<Reg> operands,
+                            Type result) {
+  SmallVector<Value> values(operands);
+  StringAttr callee = getStringAttr("llvm.nvvm." + name);
+  if (result)
+    return {*this, LLVM::CallIntrinsicOp::create(*this, result, callee, values)
+                       .getResult(0)};
+  LLVM::CallIntrinsicOp::create(*this, callee, values);
+  return {};
 }
 
 void KernelBuilder::synchronize() { gpu::BarrierOp::create(*this); }

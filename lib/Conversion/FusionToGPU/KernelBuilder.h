@@ -9,13 +9,10 @@
 
 namespace fuser::fusion {
 
-/// Builds the body of a kernel, and gives it the parameters and the shared
+/// Builds the body of a kernel, and gives it the parameters and the
 /// memory that the body turns out to need.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  /// The most words of shared memory that one request may ask for.
-  static constexpr int64_t sharedCapacity = 8192;
-
   KernelBuilder(mlir::gpu::GPUModuleOp module, int64_t indexBits);
 
   /// Ends the body and writes the signature.
@@ -24,7 +21,12 @@ public:
   mlir::Type getIndexType() const { return indexType; }
   Reg getIndex(int64_t number);
   /// A size without variables, which the host evaluates.
-  Reg getSize(Size size);
+  Reg getSize(Size size) { return getSize(size, indexType); }
+  Reg getSize(Size size, mlir::Type type);
+  /// The dividend must not be negative.
+  Reg divide(Reg dividend, Size divisor);
+  Reg getThread();
+  Reg getBlock();
   Reg getPointer(unsigned operand);
   Reg getScalar(unsigned operand, mlir::Type type);
   /// The parameter that has this attribute.
@@ -32,19 +34,39 @@ public:
                    mlir::Type type);
   mlir::Type getPointerType();
 
-  /// Finds room for words in shared memory, and returns the first one's
-  /// position. No thread still reads what was there before.
-  int64_t reserveShared(int64_t words);
-  void storeShared(Reg word, Reg position);
-  Reg loadShared(Reg position);
+  /// These return the offset of that many bytes, aligned for any access.
+  Size reserveShared(Size bytes) { return shared.reserve(bytes); }
+  Size reserveShared(int64_t bytes);
+  Size reserveWorkspace(Size bytes) { return workspace.reserve(bytes); }
+  /// Later reservations may reuse all shared memory.
+  void releaseShared() { shared.used = shared.used * 0; }
+  Reg getShared(Size offset);
+  Reg getWorkspace(Size offset);
+
+  /// Emits what the blocks of the next pass do. Unless the pass `isOnly`, the
+  /// kernel first asks which one it runs.
+  void addPass(Size blocks, bool isOnly, llvm::function_ref<void()> body);
+
+  /// Calls `llvm.nvvm.<name>`. `result` may be null.
+  Reg callNvvm(const llvm::Twine &name, llvm::ArrayRef<Reg> operands = {},
+               mlir::Type result = {});
   void synchronize();
 
 private:
+  struct Arena {
+    Size used, size;
+
+    Size reserve(Size bytes);
+  };
+
+  Reg advance(Value pointer, Reg bytes);
+
   mlir::gpu::GPUFuncOp func;
   mlir::Type indexType;
-  llvm::MapVector<mlir::DictionaryAttr, Value> parameters;
-  mlir::BlockArgument shared;
-  int64_t sharedUsed = 0, sharedSize = 0;
+  llvm::MapVector<std::pair<mlir::DictionaryAttr, mlir::Type>, Value>
+      parameters;
+  Arena shared, workspace;
+  Sizes passes;
 };
 
 } // namespace fuser::fusion

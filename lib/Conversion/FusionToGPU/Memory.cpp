@@ -1,4 +1,4 @@
-//===- Memory.cpp - Loads and stores of global memory ---------------------===//
+//===- Memory.cpp - Loads and stores of memory ----------------------------===//
 //
 // A masked load is an intrinsic rather than a branch. LLVM would move its users
 // into a branch, and each load would then be awaited before the next is issued.
@@ -33,8 +33,12 @@ static unsigned getAlignment(const Access &access) {
 }
 
 static Access getLane(const Access &access, int64_t lane) {
-  Reg offset = access.run > 1 ? access.offset + lane : access.offset.lane(lane);
-  return {access.type, access.pointer, offset, 1, access.mask.lane(lane)};
+  if (access.run == 1)
+    return {access.type, access.pointer, access.offset.lane(lane), 1,
+            access.mask.lane(lane)};
+  // The lanes of a run share one address, and differ by a constant.
+  return {access.type, access.pointer.wrap(getAddress(access)),
+          access.offset.like(lane), 1, access.mask.lane(lane)};
 }
 
 static Access withoutMask(Access access) {
@@ -76,8 +80,8 @@ static Reg loadLanes(const Access &access, int64_t width) {
 
 Reg Access::load() const {
   Reg value;
-  if (offset.getWidth() > 1)
-    value = loadLanes(*this, offset.getWidth());
+  if (offset.getWidth() > 1 || !isAligned)
+    value = loadLanes(*this, std::max(run, offset.getWidth()));
   else if (run == 1 || !mask || mask.getWidth() == 1)
     value = loadWhole({type, pointer, offset, run, anyLane(mask)});
   else
@@ -102,7 +106,7 @@ void Access::store(Reg value) const {
       storeWhole(getLane(*this, lane), value.lane(lane));
     return Regs();
   };
-  if (run == 1) {
+  if (run == 1 || !isAligned) {
     storeLanes();
   } else if (!mask || mask.getWidth() == 1) {
     storeWhole(*this, value.spread(run));
@@ -126,6 +130,42 @@ void Access::addAtomically(Reg value) const {
           /*syncscope=*/"device");
     });
   }
+}
+
+void copyAsync(KernelBuilder &builder, const Access &target,
+               const Access &source, Reg count) {
+  int64_t width = getByteWidth(source.type), bytes = source.run * width;
+  when(count.gt(0), [&] {
+    // Only the widest copy can bypass the first cache.
+    builder.callNvvm(
+        "cp.async." + Twine(bytes == maxAccessBytes ? "cg" : "ca") +
+            ".shared.global." + Twine(bytes) + ".s",
+        {count.wrap(getAddress(target)), count.wrap(getAddress(source)),
+         count.resize(builder.getI32Type()) * width});
+  });
+}
+
+void copyExactly(KernelBuilder &builder, const Access &target,
+                 const Access &source, Reg count) {
+  Reg whole = count.where(count.eq(source.run), 0);
+  copyAsync(builder, target, source, whole);
+  loop(count - whole, 1, {}, [&](Reg lane, const Regs &) {
+    auto element = [&](const Access &run) {
+      return Access{run.type, run.pointer,
+                    run.offset + lane.resize(run.offset.getElementType())};
+    };
+    element(target).store(element(source).load());
+    return Regs();
+  });
+}
+
+void commitCopies(KernelBuilder &builder) {
+  builder.callNvvm("cp.async.commit.group");
+}
+
+void awaitCopies(KernelBuilder &builder, int64_t pending) {
+  builder.callNvvm("cp.async.wait.group",
+                   Reg::constant(builder, builder.getI32IntegerAttr(pending)));
 }
 
 } // namespace fuser::fusion

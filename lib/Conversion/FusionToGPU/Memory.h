@@ -1,9 +1,9 @@
-//===- Memory.h - Loads and stores of global memory -------------*- C++ -*-===//
+//===- Memory.h - Loads and stores of memory --------------------*- C++ -*-===//
 
 #ifndef FUSER_LIB_CONVERSION_FUSIONTOGPU_MEMORY_H
 #define FUSER_LIB_CONVERSION_FUSIONTOGPU_MEMORY_H
 
-#include "Reg.h"
+#include "KernelBuilder.h"
 
 namespace fuser::fusion {
 
@@ -14,10 +14,12 @@ struct Access {
   Reg pointer;
   /// In elements, for each lane or for the first of a run.
   Reg offset;
-  /// If above 1, the lanes are this many neighbours, aligned as a vector.
+  /// If above 1, the lanes are this many neighbours.
   int64_t run = 1;
   /// The lanes that take part; null for all.
   Reg mask;
+  /// Whether a run is aligned as a vector.
+  bool isAligned = true;
 
   /// Lanes that are masked off hold some valid value.
   Reg load() const;
@@ -25,6 +27,19 @@ struct Access {
   /// Not for a run.
   void addAtomically(Reg value) const;
 };
+
+/// Starts a copy of one aligned run of up to 16 bytes to shared memory. It
+/// reads only the first `count` elements.
+void copyAsync(KernelBuilder &builder, const Access &target,
+               const Access &source, Reg count);
+/// The same for a run that may pass the tensor's end. To compute-sanitizer a
+/// partial copy reads its whole run, so that one goes element by element.
+void copyExactly(KernelBuilder &builder, const Access &target,
+                 const Access &source, Reg count);
+/// Ends a group of copies.
+void commitCopies(KernelBuilder &builder);
+/// Waits for all of this thread's groups but the `pending` latest.
+void awaitCopies(KernelBuilder &builder, int64_t pending);
 
 } // namespace fuser::fusion
 

@@ -163,10 +163,15 @@ Regs branch(Reg condition, function_ref<Regs()> onTrue,
 
 Regs loop(Reg end, int64_t step, ArrayRef<Reg> initial,
           function_ref<Regs(Reg, Regs)> body) {
+  Reg first = end.like(0);
+  return loop(first, end, end.like(step), initial, body);
+}
+
+Regs loop(Reg first, Reg end, Reg step, ArrayRef<Reg> initial,
+          function_ref<Regs(Reg, Regs)> body) {
   ImplicitLocOpBuilder &builder = end.getBuilder();
-  Value first = end.like(0), stride = end.like(step);
   auto op = scf::ForOp::create(
-      builder, first, Value(end), stride, toValues(initial),
+      builder, Value(first), Value(end), Value(step), toValues(initial),
       [&](OpBuilder &, Location, Value position, ValueRange carried) {
         fill(builder,
              [&] { return body(end.wrap(position), wrapAll(end, carried)); });

@@ -133,6 +133,8 @@ Regs branch(Reg condition, llvm::function_ref<Regs()> onTrue,
 /// Runs `body` on 0, `step`, ... below `end`, carrying values along.
 Regs loop(Reg end, int64_t step, llvm::ArrayRef<Reg> initial,
           llvm::function_ref<Regs(Reg, Regs)> body);
+Regs loop(Reg first, Reg end, Reg step, llvm::ArrayRef<Reg> initial,
+          llvm::function_ref<Regs(Reg, Regs)> body);
 
 } // namespace fuser::fusion
 

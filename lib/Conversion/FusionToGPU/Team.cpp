@@ -2,14 +2,19 @@
 //
 // Members in one warp exchange values by shuffles. Where a team spans warps,
 // each warp publishes its result in shared memory, and after a barrier all
-// combine those in the same order. Both ways carry 32-bit words.
+// combine those in the same order, reading the other blocks' in a cluster. Both
+// ways carry 32-bit words.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Team.h"
 
 #include "Arithmetic.h"
-#include "fuser/Schedule/Scheduler.h"
+#include "Memory.h"
+#include "fuser/Schedule/Geometry.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 using namespace mlir;
 
@@ -38,20 +43,30 @@ static Reg fromWords(Reg like, function_ref<Reg()> next) {
   return bits.bitcast(like.getElementType());
 }
 
-Team::Team(KernelBuilder &builder, ScheduleAttr schedule)
-    : builder(builder), numTeams(schedule.getRowThreads()),
-      numMembers(schedule.getColumnThreads()),
-      stride(schedule.getInner() == Axis::Rows ? numTeams : 1),
+Team::Team(KernelBuilder &builder, Axis inner, int64_t numTeams,
+           int64_t numMembers, int64_t cluster)
+    : builder(builder), numTeams(numTeams), numMembers(numMembers),
+      cluster(cluster), stride(inner == Axis::Rows ? numTeams : 1),
       inWarp(std::clamp<int64_t>(warpSize / stride, 1, numMembers)),
-      numWarps(numMembers / inWarp) {
-  thread = Reg(builder, gpu::ThreadIdOp::create(builder, gpu::Dimension::x))
-               .castTo<arith::IndexCastOp>(builder.getI32Type());
-  bool alongRows = schedule.getInner() == Axis::Rows;
-  int64_t innerThreads = alongRows ? numTeams : numMembers;
-  Reg inner = thread & (innerThreads - 1);
-  Reg outer = thread >> llvm::Log2_64(innerThreads);
-  number = alongRows ? inner : outer;
-  member = alongRows ? outer : inner;
+      numWarps(numMembers / inWarp), thread(builder.getThread()) {
+  int64_t along = inner == Axis::Rows ? numTeams : numMembers;
+  number = thread.apply<arith::RemUIOp>(along);
+  member = thread.apply<arith::DivUIOp>(along);
+  if (inner == Axis::Columns)
+    std::swap(number, member);
+}
+
+void Team::synchronize(bool ordersMemory) {
+  if (cluster == 1)
+    return builder.synchronize();
+  builder.callNvvm(ordersMemory ? "barrier.cluster.arrive.aligned"
+                                : "barrier.cluster.arrive.relaxed.aligned");
+  builder.callNvvm("barrier.cluster.wait.aligned");
+}
+
+void Team::finishExchanges(bool repeats) {
+  if (wordsUsed != 0 && (repeats || cluster > 1))
+    synchronize(/*ordersMemory=*/false);
 }
 
 Reg Team::shuffle(Reg value, Reg operand, gpu::ShuffleMode mode) {
@@ -88,28 +103,50 @@ int64_t Team::countWords(ArrayRef<Reg> values) const {
   return words * numWarps * numTeams;
 }
 
+/// Finds words that no member still reads.
+Size Team::reserve(int64_t words) {
+  constexpr int64_t wordBytes = 4, maxStateWords = 6, maxThreads = 1024;
+  wordsUsed += words;
+  if (wordsUsed <= capacity)
+    return builder.reserveShared(words * wordBytes);
+  if (!overflow)
+    overflow = builder.reserveShared(maxStateWords * maxThreads * wordBytes);
+  synchronize(/*ordersMemory=*/false);
+  return overflow;
+}
+
 /// Shares the values of each warp's last member, and returns where they are.
-int64_t Team::publish(ArrayRef<Reg> values) {
-  int64_t start = builder.reserveShared(countWords(values)), position = start;
+Reg Team::publish(ArrayRef<Reg> values) {
+  Reg words = builder.getShared(reserve(countWords(values)));
   when((member & (inWarp - 1)).eq(inWarp - 1), [&] {
     Reg slot = (member >> llvm::Log2_64(inWarp)) * numTeams + number;
     for (Reg value : values)
       for (Reg word : toWords(value))
-        builder.storeShared(
-            word,
-            slot + std::exchange(position, position + numWarps * numTeams));
+        Access{builder.getI32Type(), words,
+               std::exchange(slot, slot + numWarps * numTeams)}
+            .store(word);
   });
-  builder.synchronize();
-  return start;
+  synchronize();
+  return words;
 }
 
 /// Reads what a warp of this team published from `position` on, and moves on.
-Regs Team::fetch(int64_t &position, ArrayRef<Reg> like, Reg warp) {
+/// The warps of a cluster are numbered block by block.
+Regs Team::fetch(Reg words, int64_t &position, ArrayRef<Reg> like, Reg warp) {
+  if (cluster > 1) {
+    words = builder.callNvvm("mapa.shared.cluster",
+                             {words, warp.apply<arith::DivUIOp>(numWarps)},
+                             builder.getType<LLVM::LLVMPointerType>(
+                                 llvm::NVPTXAS::ADDRESS_SPACE_SHARED_CLUSTER));
+    warp = warp.apply<arith::RemUIOp>(numWarps);
+  }
   Reg slot = warp * numTeams + number;
   return llvm::map_to_vector<4>(like, [&](Reg value) {
     return fromWords(value, [&] {
-      return builder.loadShared(
-          slot + std::exchange(position, position + numWarps * numTeams));
+      return Access{builder.getI32Type(), words,
+                    slot +
+                        std::exchange(position, position + numWarps * numTeams)}
+          .load();
     });
   });
 }
@@ -118,15 +155,18 @@ void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
   Regs values;
   for (const Partial &partial : partials)
     llvm::append_range(values, partial.state);
-  int64_t start = publish(values);
+  Reg words = publish(values);
 
   // The members of a warp split the reading among them.
-  int64_t readers = std::min(inWarp, numWarps);
-  for (int64_t first = 0; first < numWarps; first += readers) {
-    int64_t position = start;
+  int64_t count = numWarps * cluster;
+  int64_t readers = std::min<int64_t>(inWarp, llvm::PowerOf2Ceil(count));
+  for (int64_t first = 0; first < count; first += readers) {
+    int64_t position = 0;
     Reg warp = (member & (readers - 1)) + first;
+    Reg exists = first + readers > count ? warp.lt(count) : Reg();
     for (auto &[combiner, state] : partials) {
-      Regs other = fetch(position, state, warp);
+      Regs other = combiner.keep(
+          fetch(words, position, state, warp.where(exists, 0)), exists);
       state = first == 0 ? other : combiner.combine(state, other);
     }
   }
@@ -137,15 +177,14 @@ void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
 void Team::allReduce(MutableArrayRef<Partial> partials) {
   for (Partial &partial : partials)
     reduceInWarp(partial, inWarp);
-  while (numWarps > 1 && !partials.empty()) {
-    int64_t words = 0;
-    MutableArrayRef<Partial> batch =
-        partials.take_while([&](const Partial &partial) {
-          words += countWords(partial.state);
-          return words <= KernelBuilder::sharedCapacity;
-        });
-    reduceAcrossWarps(batch);
-    partials = partials.drop_front(batch.size());
+  while (numWarps * cluster > 1 && !partials.empty()) {
+    size_t count = 1;
+    for (int64_t words = countWords(partials.front().state);
+         count < partials.size() &&
+         (words += countWords(partials[count].state)) <= capacity;)
+      ++count;
+    reduceAcrossWarps(partials.take_front(count));
+    partials = partials.drop_front(count);
   }
 }
 
@@ -166,12 +205,12 @@ Team::Prefix Team::scan(Reg value) {
                                          gpu::ShuffleMode::IDX)
                                : value};
 
-  int64_t start = publish(value);
+  Reg words = publish(value);
   Reg total = zero, earlierWarps = zero;
   for (int64_t warp : llvm::seq(numWarps)) {
     earlierWarps = total.where(member.ge(warp * inWarp), earlierWarps);
-    int64_t position = start;
-    total = total + fetch(position, value, thread.like(warp))[0];
+    int64_t position = 0;
+    total = total + fetch(words, position, value, thread.like(warp))[0];
   }
   // The next step of a loop writes to the same place.
   builder.synchronize();

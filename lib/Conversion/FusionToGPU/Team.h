@@ -15,12 +15,15 @@ struct Partial {
 };
 
 /// A block has a team for each of its row threads, with a member for each of
-/// its column threads. Every thread of the block must run the same exchanges.
+/// its column threads. A team also spans the blocks of a cluster. Every thread
+/// must run the same exchanges.
 class Team {
 public:
-  Team(KernelBuilder &builder, ScheduleAttr schedule);
+  /// Neighbouring threads lie along `inner`.
+  Team(KernelBuilder &builder, Axis inner, int64_t numTeams, int64_t numMembers,
+       int64_t cluster = 1);
 
-  /// Which team of the block this thread is in, and which member it is.
+  /// Which team of the block this thread is in, and which member it is there.
   Reg getNumber() const { return number; }
   Reg getMember() const { return member; }
 
@@ -33,16 +36,29 @@ public:
   };
   Prefix scan(Reg value);
 
+  /// Waits for all members. `ordersMemory` makes their accesses visible.
+  void synchronize(bool ordersMemory = true);
+  /// Waits until no member reads the exchanges so far, before a loop repeats
+  /// them or a block of a cluster ends.
+  void finishExchanges(bool repeats);
+
 private:
   Reg shuffle(Reg value, Reg operand, mlir::gpu::ShuffleMode mode);
   void reduceInWarp(Partial &partial, int64_t members);
   void reduceAcrossWarps(llvm::MutableArrayRef<Partial> partials);
   int64_t countWords(llvm::ArrayRef<Reg> values) const;
-  int64_t publish(llvm::ArrayRef<Reg> values);
-  Regs fetch(int64_t &position, llvm::ArrayRef<Reg> like, Reg warp);
+  Size reserve(int64_t words);
+  Reg publish(llvm::ArrayRef<Reg> values);
+  Regs fetch(Reg words, int64_t &position, llvm::ArrayRef<Reg> like, Reg warp);
+
+  /// The most words that one exchange may take, and all before they share some.
+  static constexpr int64_t capacity = 4096;
 
   KernelBuilder &builder;
-  int64_t numTeams, numMembers;
+  int64_t numTeams, numMembers, cluster;
+  int64_t wordsUsed = 0;
+  /// Null until the capacity is used up.
+  Size overflow;
   /// The distance between neighbouring members, in threads.
   int64_t stride;
   /// The members in one warp, and the warps that a team spans.

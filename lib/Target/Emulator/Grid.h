@@ -8,7 +8,7 @@
 namespace fuser::emulator {
 
 constexpr uint32_t warpSize = 32;
-constexpr uint32_t maxThreads = 1024;
+constexpr uint32_t maxThreads = 1024, maxCluster = 16;
 
 /// What memory holds before it is written and after it is freed.
 constexpr std::byte poison{0xFF};
@@ -39,6 +39,23 @@ void faultIf(uint32_t failed, const char *what);
 
 /// `site` tells apart the barriers and shuffles of a kernel.
 void barrier(uint32_t site);
+
+/// The two halves of a barrier for all threads of a cluster.
+void arriveInCluster();
+void waitForCluster(uint32_t site);
+
+/// The dynamic shared memory of this block.
+std::byte *sharedMemory();
+/// The same place in the shared memory of the cluster's block `rank`.
+std::byte *mapToBlock(std::byte *address, uint32_t rank);
+
+/// PTX's `cp.async`. It reads `count` bytes, and fills the rest with zeros. The
+/// target holds poison until the thread waits for the copy's group.
+void copyLater(std::byte *target, const std::byte *source, uint32_t count,
+               uint32_t bytes);
+void commitCopies();
+/// Completes all but the `pending` latest groups.
+void waitForCopies(uint32_t pending);
 
 /// How host code receives two results: in two registers.
 struct Pair {

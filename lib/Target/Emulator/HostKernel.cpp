@@ -115,6 +115,11 @@ private:
       return makeError(ErrorKind::Device, "expected 1 to ", INT32_MAX,
                        " blocks of 1 to ", maxThreads, " threads, got ",
                        launch.blocks, " of ", launch.threads);
+    if (launch.cluster < 1 || launch.cluster > maxCluster ||
+        launch.blocks % launch.cluster != 0)
+      return makeError(ErrorKind::Device, "expected clusters of 1 to ",
+                       maxCluster, " that divide ", launch.blocks,
+                       " blocks, got ", launch.cluster);
     if (interface.threads && launch.threads != interface.threads)
       return makeError(ErrorKind::Device, "expected blocks of ",
                        interface.threads, " threads, got ", launch.threads);

@@ -25,6 +25,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -206,6 +207,8 @@ Result<llvm::Value *> emitReplacement(CallInst &call, uint32_t site) {
     return nullptr;
   if (name == "barrier.cta.sync.aligned.all")
     return builder.call(barrier, builder.getInt32(site));
+  if (name == "barrier.cluster.wait.aligned")
+    return builder.call(waitForCluster, builder.getInt32(site));
   if (name.consume_front("shfl.sync."))
     return emitShuffle(builder, call, site, name);
   return emitTwin(builder, call, intrinsicTwins(), name);
@@ -230,12 +233,31 @@ Status rewriteInstructions(Module &module) {
   return {};
 }
 
+/// Dynamic shared memory differs among the blocks of a cluster.
+void findPerBlock(GlobalVariable &global) {
+  convertUsersOfConstantsToInstructions(&global);
+  DenseMap<Function *, llvm::Value *> addresses;
+  for (Use &use : make_early_inc_range(global.uses())) {
+    Function *function = cast<Instruction>(use.getUser())->getFunction();
+    llvm::Value *&address = addresses[function];
+    if (!address)
+      address = HostBuilder(&function->front().front())
+                    .call(sharedMemory, {}, global.getType());
+    use.set(address);
+  }
+  global.eraseFromParent();
+}
+
 Status moveSharedArrays(Module &module, KernelInterface &interface) {
   const DataLayout &layout = module.getDataLayout();
   size_t total = 0;
   for (GlobalVariable &global : make_early_inc_range(module.globals())) {
     if (!isShared(global))
       continue;
+    if (global.isDeclaration()) {
+      findPerBlock(global);
+      continue;
+    }
     size_t bytes = layout.getTypeAllocSize(global.getValueType());
     size_t alignment = layout
                            .getValueOrABITypeAlignment(global.getAlign(),

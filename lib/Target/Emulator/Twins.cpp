@@ -82,6 +82,11 @@ T widenHalf(_Float16 x) {
   return loadElement(DType::F16, reinterpret_cast<std::byte *>(&x));
 }
 
+template <uint32_t Bytes>
+void copyOf(std::byte *target, const std::byte *source, uint32_t count) {
+  copyLater(target, source, count, Bytes);
+}
+
 using Wide = unsigned __int128;
 
 Wide join(uint64_t low, uint64_t high) { return Wide{high} << 64 | low; }
@@ -110,6 +115,15 @@ std::span<const Twin> intrinsicTwins() {
       {"read.ptx.sreg.nctaid.z", one},
       {"read.ptx.sreg.laneid", [] { return threadIndex() % warpSize; }},
       {"read.ptx.sreg.warpsize", [] { return warpSize; }},
+
+      {"barrier.cluster.arrive.aligned", arriveInCluster},
+      {"barrier.cluster.arrive.relaxed.aligned", arriveInCluster},
+      {"mapa.shared.cluster", mapToBlock},
+      {"cp.async.ca.shared.global.4.s", copyOf<4>},
+      {"cp.async.ca.shared.global.8.s", copyOf<8>},
+      {"cp.async.cg.shared.global.16.s", copyOf<16>},
+      {"cp.async.commit.group", commitCopies},
+      {"cp.async.wait.group", waitForCopies},
 
       {"cos.approx.f", cosf},
       {"cos.approx.ftz.f", flushed<cosf, float>},

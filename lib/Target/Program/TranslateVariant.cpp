@@ -25,7 +25,9 @@ Result<KernelParameter> readParameter(gpu::GPUFuncOp kernel, unsigned position,
       {fusion::multiplierName, Kind::Multiplier},
       {fusion::shiftName, Kind::Shift},
       {fusion::statusName, Kind::Status},
-      {fusion::checkName, Kind::Check}};
+      {fusion::checkName, Kind::Check},
+      {fusion::workspaceName, Kind::Workspace},
+      {fusion::passName, Kind::Pass}};
   for (auto [name, kind] : kinds) {
     Attribute value = kernel.getArgAttr(position, name);
     if (!value)
@@ -70,13 +72,22 @@ Result<Variant> translateToVariant(ModuleOp module, unsigned operands) {
   if (auto guards = kernel->getAttrOfType<ArrayAttr>(fusion::guardsName))
     for (auto guard : guards.getAsRange<fusion::RangeAttr>())
       variant.guards.push_back(sizes.lower(guard));
-  variant.blocks =
-      sizes.lower(kernel->getAttrOfType<fusion::Size>(fusion::blocksName));
+  variant.passes.push_back(
+      sizes.lower(kernel->getAttrOfType<fusion::Size>(fusion::blocksName)));
+  if (auto later = kernel->getAttrOfType<fusion::SizesAttr>(fusion::passesName))
+    for (fusion::Size blocks : later.getValue())
+      variant.passes.push_back(sizes.lower(blocks));
+  if (auto bytes = kernel->getAttrOfType<fusion::Size>(fusion::sharedName))
+    variant.sharedBytes = sizes.lower(bytes);
+  if (auto blocks = kernel->getAttrOfType<IntegerAttr>(fusion::clusterName))
+    variant.cluster = blocks.getInt();
   variant.threads = kernel.getKnownBlockSizeAttr()[0];
   for (unsigned position : llvm::seq(kernel.getNumArguments())) {
     Result<KernelParameter> parameter = readParameter(kernel, position, sizes);
     FUSER_CHECK(parameter);
     variant.parameters.push_back(*parameter);
+    if (parameter->kind == KernelParameter::Kind::Workspace)
+      variant.workspace = parameter->index;
   }
   FUSER_CHECK(sizes.status());
   return variant;

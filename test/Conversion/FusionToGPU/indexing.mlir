@@ -8,7 +8,7 @@
 
 // Digits that the strides put together again cost no division.
 // CHECK-LABEL: gpu.func @reshape
-// CHECK-NOT:     {{fusion.multiplier|arith.div|arith.rem}}
+// CHECK-NOT:     {{fusion.multiplier|arith.(div|rem).* : i64}}
 // CHECK:         gpu.return
 func.func @reshape(%x: !t) -> !fusion.tensor<[d, n], f32>
     attributes {fusion.kernel = ["n", "d"], fusion.schedule = #simple} {
@@ -78,4 +78,17 @@ func.func @scatter_rows(%x: !t, %ids: !ids, %updates: !t) -> (!t {fusion.updates
   %y = fusion.scatter add %x[%ids], %updates dim 0
       {fusion.place = #fusion.place<rows [d:1], columns [n:d]>} : !t, !ids
   return %y : !t
+}
+
+// The halves of a concatenation compute what they have in common once.
+// CHECK-LABEL: gpu.func @common_work
+// CHECK:         math.exp
+// CHECK-NOT:     math.exp
+// CHECK:         gpu.return
+func.func @common_work(%x: !flat) -> !fusion.tensor<[2*n], f32> attributes {fusion.kernel = ["n"], fusion.schedule = #simple} {
+  %e = fusion.exp %x : !flat
+  %low = fusion.add %e, %x : !flat
+  %high = fusion.mul %e, %x : !flat
+  %y = fusion.concat %low, %high dim 0 {fusion.place = #fusion.place<rows [2*n:1], columns []>} : !flat, !flat
+  return %y : !fusion.tensor<[2*n], f32>
 }

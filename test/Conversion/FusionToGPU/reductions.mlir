@@ -7,7 +7,7 @@
 
 // A warp loops over its row, and then needs only shuffles.
 // CHECK-LABEL:   gpu.func @one_warp
-// CHECK-NOT:     workgroup
+// CHECK-NOT:     shared_bytes
 // CHECK:         scf.for
 // CHECK:           llvm.intr.masked.load
 // CHECK:           scf.yield
@@ -21,13 +21,13 @@ func.func @one_warp(%x: !t) -> !rows attributes {fusion.kernel = ["n", "d"], fus
 
 // Four warps meet in shared memory, once. The row is loaded once, and stays in registers.
 // CHECK-LABEL:   gpu.func @held
-// CHECK-SAME:    workgroup(%{{.*}} : memref<4xi32, #gpu.address_space<workgroup>>)
+// CHECK-SAME:    fusion.shared_bytes = #fusion.size<16>
 // CHECK-NOT:     scf.for
 // CHECK:         %[[ROW:.+]] = llvm.intr.masked.load {{.*}} -> vector<4xf32>
 // CHECK-COUNT-5: gpu.shuffle xor
-// CHECK:         memref.store
+// CHECK:         llvm.store {{.*}} !llvm.ptr<3>
 // CHECK:         gpu.barrier
-// CHECK:         memref.load
+// CHECK:         llvm.load {{.*}} !llvm.ptr<3>
 // CHECK-COUNT-2: gpu.shuffle xor
 // CHECK-NOT:     {{scf.for|gpu.barrier|masked.load}}
 // CHECK:         arith.divf %[[ROW]], %{{.*}} : vector<4xf32>
@@ -61,7 +61,7 @@ func.func @not_held(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"], fusion
 
 // Independent reductions share a loop and its loads.
 // CHECK-LABEL: gpu.func @siblings
-// CHECK:         scf.for {{.*}} -> (f32, f32)
+// CHECK:         scf.for {{.*}} -> (f32, f32, i64)
 // CHECK:           llvm.intr.masked.load
 // CHECK-NOT:     {{scf.for|masked.load}}
 // CHECK:         gpu.return
@@ -73,7 +73,7 @@ func.func @siblings(%x: !t) -> (!rows, !rows) attributes {fusion.kernel = ["n", 
 
 // Narrow floats are summed in f32. Argmax carries a position, and variance a count and a mean.
 // CHECK-LABEL: gpu.func @states
-// CHECK:         scf.for {{.*}} -> (f32, f32, i64, f32, f32, f32)
+// CHECK:         scf.for {{.*}} -> (f32, f32, i64, f32, f32, f32, i64)
 // CHECK:         arith.truncf {{.*}} : f32 to bf16
 !narrow = !fusion.tensor<[n], bf16>
 func.func @states(%x: !fusion.tensor<[n, d], bf16>) -> (!narrow, !fusion.tensor<[n], i64>, !narrow)
@@ -86,7 +86,7 @@ func.func @states(%x: !fusion.tensor<[n, d], bf16>) -> (!narrow, !fusion.tensor<
 
 // Across memory, each lane of a vector is a sum of its own.
 // CHECK-LABEL: gpu.func @column_sum
-// CHECK:         scf.for {{.*}} -> (vector<4xf32>)
+// CHECK:         scf.for {{.*}} -> (vector<4xf32>, i64)
 // CHECK:           arith.addf {{.*}} : vector<4xf32>
 // CHECK-NOT:     gpu.shuffle
 // CHECK:         gpu.return
@@ -98,10 +98,10 @@ func.func @column_sum(%x: !t) -> !fusion.tensor<[d], f32> attributes {
 
 // A scan shuffles within each step, and carries the total to the next.
 // CHECK-LABEL: gpu.func @scan
-// CHECK:         scf.for {{.*}} -> (f32)
+// CHECK:         scf.for {{.*}} -> (f32, i64)
 // CHECK:           gpu.shuffle
 // CHECK:           llvm.store
-// CHECK:           scf.yield %{{.+}} : f32
+// CHECK:           scf.yield %{{.+}} : f32, i64
 func.func @scan(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"], fusion.schedule = #warp} {
   %y = fusion.cumsum %x dim 1 {fusion.place = #by_rows} : !t
   return %y : !t

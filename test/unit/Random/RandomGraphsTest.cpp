@@ -33,6 +33,11 @@ TEST_P(RandomGraphsTest, From250) { checkFifty(250); }
 TEST_P(RandomGraphsTest, BudgetsFrom0) { checkBudgets(0); }
 TEST_P(RandomGraphsTest, BudgetsFrom25) { checkBudgets(25); }
 
+TEST_P(RandomGraphsTest, ClustersOnLengthsWithNoLowerBound) {
+  for (uint64_t seed : {1274, 1637, 1640})
+    EXPECT_OK(checkSeed(seed, device()));
+}
+
 TEST(GeneratorTest, ASeedAlwaysGivesTheSameRecipe) {
   EXPECT_TRUE(generate(7) == generate(7));
   EXPECT_FALSE(generate(7) == generate(8));

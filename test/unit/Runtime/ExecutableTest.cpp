@@ -54,7 +54,8 @@ protected:
     Variant variant;
     SizeId n = variant.sizes.add(Op::Symbol, 0);
     variant.guards = {{n, example / 100 * 100, (example / 100 * 100) + 99}};
-    variant.workspace = variant.blocks = n;
+    variant.workspace = n;
+    variant.passes = {n};
     variant.parameters = {{Kind::Size, n, 4},
                           {Kind::Operand, 0},
                           {Kind::Operand, 1},

@@ -73,20 +73,51 @@ Size PlaceAttr::getNumColumns() const {
   return getExtent(getContext(), getColumns());
 }
 
-LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                   Axis inner, int64_t vector,
-                                   int64_t rowThreads, int64_t rowUnroll,
-                                   int64_t columnThreads, int64_t columnUnroll,
-                                   bool held, int64_t indexBits) {
+LogicalResult ScheduleAttr::verify(
+    function_ref<InFlightDiagnostic()> emitError, Axis inner, int64_t vector,
+    int64_t rowThreads, int64_t rowUnroll, int64_t columnThreads,
+    int64_t columnUnroll, bool held, int64_t cluster, int64_t split,
+    int64_t owners, int64_t rowBlocks, int64_t stages, bool peel, bool exchange,
+    PlaceAttr tile, int64_t occupancy, int64_t indexBits) {
   constexpr int64_t maxThreads = 1024, maxVector = 16, maxElements = 256;
+  constexpr int64_t maxCluster = 16, maxGrid = 4096, maxStages = 8, warp = 32;
+  bool isInWarps = inner == Axis::Columns && columnThreads > 0 &&
+                   columnThreads <= maxThreads && columnThreads % warp == 0;
   for (auto [name, value, limit] :
        {std::tuple("vector", vector, maxVector),
         std::tuple("row_threads", rowThreads, maxThreads),
-        std::tuple("column_threads", columnThreads, maxThreads)})
+        std::tuple("column_threads", isInWarps ? warp : columnThreads,
+                   maxThreads),
+        std::tuple("cluster", cluster, maxCluster),
+        std::tuple("owners", owners, maxGrid)})
     if (value < 1 || value > limit || !llvm::isPowerOf2_64(value))
       return emitError() << "expected " << name
                          << " to be a power of two up to " << limit << ", got "
                          << value;
+  for (auto [name, value, limit] :
+       {std::tuple("split", split, int64_t{INT32_MAX}),
+        std::tuple("row_blocks", rowBlocks, maxGrid),
+        std::tuple("stages", stages, maxStages),
+        std::tuple("occupancy", occupancy, warp)})
+    if (value < 0 || value > limit)
+      return emitError() << "expected " << name << " to be from 0 to " << limit
+                         << ", got " << value;
+  for (auto [isWrong, rule] :
+       {std::pair(split && (held || cluster > 1 || rowBlocks || stages),
+                  "no held, cluster, row_blocks or stages with split"),
+        std::pair(stages > 1 && !(held && rowBlocks),
+                  "held and row_blocks with several stages"),
+        std::pair(peel && (inner != Axis::Columns || rowUnroll > 1),
+                  "inner = columns and no row_unroll with peel"),
+        std::pair(
+            peel && rowBlocks * rowThreads % vector != 0,
+            "whole vectors of rows in each round of row_blocks with peel"),
+        std::pair(exchange && (cluster > 1 || stages || peel),
+                  "no cluster, stages or peel with exchange"),
+        std::pair(owners > 1 && (rowUnroll > 1 || held || rowBlocks),
+                  "no row_unroll, held or row_blocks with owners")})
+    if (isWrong)
+      return emitError() << "expected " << rule;
   if (rowThreads * columnThreads > maxThreads)
     return emitError() << "expected at most " << maxThreads
                        << " threads in a block, got "

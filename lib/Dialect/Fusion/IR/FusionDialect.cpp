@@ -127,6 +127,9 @@ FusionDialect::verifyOperationAttribute(Operation *op,
       {scheduleName, is<ScheduleAttr>, "a #fusion.schedule"},
       {guardsName, isArrayOf<RangeAttr>, "an array of #fusion.range"},
       {blocksName, is<Size>, "a #fusion.size"},
+      {passesName, is<SizesAttr>, "a #fusion.sizes"},
+      {sharedName, is<Size>, "a #fusion.size"},
+      {clusterName, isCount, "a number of blocks"},
       {placeName, is<PlaceAttr>, "a #fusion.place"},
   };
   auto emitError = [&] {
@@ -152,6 +155,8 @@ LogicalResult FusionDialect::verifyRegionArgAttribute(
       {shiftName, is<Size>, "a #fusion.size"},
       {statusName, is<UnitAttr>, "no value"},
       {checkName, isCount, "the number of a check"},
+      {workspaceName, is<Size>, "a #fusion.size"},
+      {passName, is<UnitAttr>, "no value"},
   };
   auto emitError = [&] {
     return op->emitOpError() << attribute.getName().getValue()

@@ -9,6 +9,7 @@ add_fuser_library(FuserFusionTransforms
   Segmentation/KernelPlan.cpp
   Segmentation/Paths.cpp
   Segmentation/Segment.cpp
+  Segmentation/SplitOps.cpp
   Segmentation/StepOrder.cpp
   Simplify.cpp
   Strides.cpp

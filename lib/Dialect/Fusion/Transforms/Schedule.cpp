@@ -2,6 +2,7 @@
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
+#include "fuser/Schedule/Accesses.h"
 #include "fuser/Schedule/Scheduler.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -32,7 +33,11 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
   }
 
   LogicalResult schedule(func::FuncOp kernel, Example values) {
-    std::unique_ptr<KernelGraph> graph = KernelGraph::expand(kernel);
+    auto schedule = kernel->getAttrOfType<ScheduleAttr>(scheduleName);
+    std::unique_ptr<KernelGraph> graph =
+        KernelGraph::expand(kernel, schedule ? schedule.getTile() : nullptr);
+    if (PlaceAttr tile = graph && !schedule ? findTile(*graph) : nullptr)
+      graph = KernelGraph::expand(kernel, tile);
     if (!graph)
       return failure();
     if (!values.empty())
@@ -41,10 +46,10 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
         values.try_emplace(getAddressSymbol(&getContext(), operand).str(), 0);
 
     Guards guards(kernel, std::move(values));
-    auto schedule = kernel->getAttrOfType<ScheduleAttr>(scheduleName);
+    DeviceLimits device{multiprocessors, sharedBytes, maxCluster};
     if (!schedule)
-      schedule = forceSeed ? drawSchedule(*graph, guards, forceSeed)
-                           : chooseSchedule(*graph, guards, multiprocessors);
+      schedule = forceSeed ? drawSchedule(*graph, guards, device, forceSeed)
+                           : chooseSchedule(*graph, guards, device);
     addGuards(*graph, schedule, guards);
     kernel->setAttr(scheduleName, schedule);
     kernel->setAttr(guardsName, guards.getAttr(&getContext()));

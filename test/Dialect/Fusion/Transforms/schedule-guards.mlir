@@ -25,10 +25,10 @@
 !sums = !fusion.tensor<[n], f32>
 #by_rows = #fusion.place<rows [n:d], columns [d:1]>
 
-// GENERAL: @open{{.*}}fusion.guards = [], {{.*}}<inner = columns, column_threads = 256, column_unroll = 16>
+// GENERAL: @open{{.*}}fusion.guards = [], {{.*}}<inner = columns, column_threads = 256, column_unroll = 16, occupancy = 4>
 // CHECK:      @open{{.*}}fusion.guards = [#fusion.range<d mod 4 in [0, 0]>,
 // CHECK-SAME:   #fusion.range<address.0 mod 16 in [0, 0]>,
-// CHECK-SAME:   #fusion.range<n in [265, 2130706432]>, #fusion.range<d in [769, 1024]>,
+// CHECK-SAME:   #fusion.range<d in [769, 1024]>, #fusion.range<n in [265, 2130706432]>,
 // CHECK-SAME:   #fusion.range<d*n in [0, 2130706432]>]
 // CHECK-SAME:   vector = 4, {{.*}} held = true, index_bits = 32>
 // MISALIGNED: @open{{.*}} #fusion.range<address.0 mod 16 in [1, 15]>

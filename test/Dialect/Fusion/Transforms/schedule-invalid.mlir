@@ -78,18 +78,20 @@ func.func @returns_its_argument(%x: !fusion.tensor<[n], f32>) -> !fusion.tensor<
 // -----
 
 // Each concatenation wants its input at eight other positions.
+!z = !fusion.tensor<[1], f32>
 !a = !fusion.tensor<[n], f32>
-!b = !fusion.tensor<[8*n], f32>
-!c = !fusion.tensor<[64*n], f32>
-!d = !fusion.tensor<[512*n], f32>
-!e = !fusion.tensor<[4096*n], f32>
+!b = !fusion.tensor<[8*n + 1], f32>
+!c = !fusion.tensor<[64*n + 9], f32>
+!d = !fusion.tensor<[512*n + 73], f32>
+!e = !fusion.tensor<[4096*n + 585], f32>
+!y = !fusion.tensor<[32768*n + 4681], f32>
 // expected-error @below {{expected a kernel that computes at most 20000 values for each element of its results}}
-func.func @too_large(%a: !a) -> !fusion.tensor<[32768*n], f32> attributes {fusion.kernel = ["n"]} {
-  %b = fusion.concat %a, %a, %a, %a, %a, %a, %a, %a dim 0 : !a, !a, !a, !a, !a, !a, !a, !a
-  %c = fusion.concat %b, %b, %b, %b, %b, %b, %b, %b dim 0 : !b, !b, !b, !b, !b, !b, !b, !b
-  %d = fusion.concat %c, %c, %c, %c, %c, %c, %c, %c dim 0 : !c, !c, !c, !c, !c, !c, !c, !c
-  %e = fusion.concat %d, %d, %d, %d, %d, %d, %d, %d dim 0 : !d, !d, !d, !d, !d, !d, !d, !d
-  %y = fusion.concat %e, %e, %e, %e, %e, %e, %e, %e dim 0 {fusion.place = #fusion.place<rows [32768*n:1], columns []>}
-      : !e, !e, !e, !e, !e, !e, !e, !e
-  return %y : !fusion.tensor<[32768*n], f32>
+func.func @too_large(%a: !a, %z: !z) -> !y attributes {fusion.kernel = ["n"]} {
+  %b = fusion.concat %a, %a, %a, %a, %a, %a, %a, %a, %z dim 0 : !a, !a, !a, !a, !a, !a, !a, !a, !z
+  %c = fusion.concat %b, %b, %b, %b, %b, %b, %b, %b, %z dim 0 : !b, !b, !b, !b, !b, !b, !b, !b, !z
+  %d = fusion.concat %c, %c, %c, %c, %c, %c, %c, %c, %z dim 0 : !c, !c, !c, !c, !c, !c, !c, !c, !z
+  %e = fusion.concat %d, %d, %d, %d, %d, %d, %d, %d, %z dim 0 : !d, !d, !d, !d, !d, !d, !d, !d, !z
+  %y = fusion.concat %e, %e, %e, %e, %e, %e, %e, %e, %z dim 0 {fusion.place = #fusion.place<rows [32768*n + 4681:1], columns []>}
+      : !e, !e, !e, !e, !e, !e, !e, !e, !z
+  return %y : !y
 }

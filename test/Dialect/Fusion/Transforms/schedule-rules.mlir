@@ -6,6 +6,9 @@
 // RUN: %{with}=n=4096,d=100000 | FileCheck %s --check-prefix=WIDE
 // RUN: %{with}=n=64,d=1024 | FileCheck %s --check-prefix=FEW
 // RUN: %{with}=n=4096,d=1001 | FileCheck %s --check-prefix=ODD
+// RUN: %{with}=n=1000000,d=9 | FileCheck %s --check-prefix=TINY
+// RUN: %{with}=n=4,d=100000000 | FileCheck %s --check-prefix=LONG
+// RUN: %{with}="n=4096,d=100000 max-cluster=1" | FileCheck %s --check-prefix=NO-CLUSTERS
 // RUN: %{with}=n=4294967296,d=1 | FileCheck %s --check-prefix=HUGE
 // RUN: %{with}="n=65536,d=1 multiprocessors=1" | FileCheck %s --check-prefix=SMALL-GPU
 
@@ -25,18 +28,23 @@ func.func @pointwise(%x: !flat) -> !flat attributes {fusion.kernel = ["n"]} {
 
 // A short row still gets 16 threads. A long one that is read once loops in a small block.
 // TALL: @row_sum{{.*}}<inner = columns, vector = 4, row_threads = 8, row_unroll = 4, column_threads = 16, held = true,
-// WIDE: @row_sum{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, index_bits = 32>
+// WIDE: @row_sum{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, occupancy = 4,
+// LONG: @row_sum{{.*}}column_threads = 256, column_unroll = 4, split = 528,
 func.func @row_sum(%x: !t) -> !fusion.tensor<[n], f32> attributes {fusion.kernel = ["n", "d"]} {
   %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
   return %sum : !fusion.tensor<[n], f32>
 }
 
-// A row that is read twice is held in registers while it fits in a block.
+// A row that is read twice is held in registers while it fits in a block, and then in a cluster's shared memory.
+// Odd rows are peeled, and short ones move together.
 // USUAL:  @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, held = true,
 // THIRDS: @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 3, held = true,
-// WIDE:   @normalize{{.*}}<inner = columns, vector = 4, column_threads = 1024, column_unroll = 4, index_bits = 32>
+// WIDE:   @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, cluster = 8, stages = 1,
 // FEW:    @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, held = true,
-// ODD:    @normalize{{.*}}<inner = columns, row_threads = 2, column_threads = 64, column_unroll = 16, held = true,
+// ODD:    @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 4, held = true, stages = 1, peel = true,
+// TINY:   @normalize{{.*}}<inner = columns, row_threads = 256, column_unroll = 12, held = true, exchange = true,
+// LONG:   @normalize{{.*}}column_threads = 256, column_unroll = 4, split = 528,
+// NO-CLUSTERS: @normalize{{.*}}column_threads = 256, column_unroll = 4, occupancy = 4,
 func.func @normalize(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"]} {
   %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
   %sums = fusion.broadcast %sum dims [0] : <[n], f32> to [n, d]
@@ -44,20 +52,35 @@ func.func @normalize(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"]} {
   return %y : !t
 }
 
-// Threads lie along memory, here across the kernel's rows. Few rows get narrow tiles.
-// USUAL: @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 4, column_threads = 128, column_unroll = 4,
-// WIDE:  @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 32, column_threads = 8, column_unroll = 4,
+// Threads lie along memory, here across the kernel's rows. Few rows get narrow tiles, and blocks split their columns.
+// USUAL: @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 16, column_threads = 16, column_unroll = 4, split = 528,
+// WIDE:  @column_sum{{.*}}<inner = rows, vector = 4, row_threads = 32, column_threads = 8, column_unroll = 4, occupancy
 #by_columns = #fusion.place<rows [d:1], columns [n:d]>
 func.func @column_sum(%x: !t) -> !fusion.tensor<[d], f32> attributes {fusion.kernel = ["n", "d"]} {
   %sum = fusion.reduce sum %x over [0] {fusion.place = #by_columns} : !t
   return %sum : !fusion.tensor<[d], f32>
 }
 
-// One thread adds all updates of a position, in order.
-// USUAL: @ordered_scatter{{.*}}<inner = rows, vector = 4, row_threads = 32, column_unroll = 4,
+// One thread adds all updates of a position, in order. Blocks share out the positions.
+// USUAL: @ordered_scatter{{.*}}<inner = rows, vector = 4, row_threads = 32, column_unroll = 8, owners = 64,
 !table = !fusion.tensor<[50, d], f32>
 func.func @ordered_scatter(%table: !table, %ids: !fusion.tensor<[n], i64>, %rows: !t)
     -> (!table {fusion.updates = 0}) attributes {fusion.kernel = ["n", "d"]} {
   %y = fusion.scatter add %table[%ids], %rows dim 0 {fusion.place = #by_columns} : !table, <[n], i64>
   return %y : !table
+}
+
+// Blocks that carry a total stay for all their rows, and copy the next one meanwhile.
+// USUAL: @both_sums{{.*}}held = true, row_blocks = 264, stages = 2, occupancy = 2,
+func.func @both_sums(%x: !t) -> (!fusion.tensor<[n], f32>, !fusion.tensor<[d], f32>) attributes {fusion.kernel = ["n", "d"]} {
+  %rows = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
+  %columns = fusion.reduce sum %x over [0] {fusion.place = #by_rows} : !t
+  return %rows, %columns : !fusion.tensor<[n], f32>, !fusion.tensor<[d], f32>
+}
+
+// A transpose goes through a square tile.
+// USUAL: @transpose{{.*}}vector = 4, row_threads = 16, row_unroll = 4, column_threads = 16, {{.*}}exchange = true, tile = <rows [d:n], columns [n:1]>
+func.func @transpose(%x: !t) -> !fusion.tensor<[d, n], f32> attributes {fusion.kernel = ["n", "d"]} {
+  %y = fusion.transpose %x [1, 0] {fusion.place = #fusion.place<rows [d*n:1], columns []>} : !t
+  return %y : !fusion.tensor<[d, n], f32>
 }

@@ -63,20 +63,31 @@ func.func @unrelated(%x: !f, %y: !f) -> (!f, !f) {
   return %a, %b : !f, !f
 }
 
-// Both kernels repeat the cheap cast and product, and no temporary is stored.
+// A sum across the rows is a total of the kernel that sums along them.
 // CHECK-LABEL: func.func @row_and_column_sums
+// CHECK-NEXT:    fusion.segment(%arg0)
+// CHECK:           over [1] {{.*}}<rows [n:n], columns [n:1]>
+// CHECK-NEXT:      over [0] {{.*}}<rows [n:n], columns [n:1]>
+func.func @row_and_column_sums(%x: !f) -> (!v, !v) {
+  %rows = fusion.reduce sum %x over [1] : !f
+  %columns = fusion.reduce sum %x over [0] : !f
+  return %rows, %columns : !v, !v
+}
+
+// A variance cannot be one. Both kernels repeat the cheap cast and product, and no temporary is stored.
+// CHECK-LABEL: func.func @row_sums_and_column_variances
 // CHECK-NEXT:    fusion.segment(%arg0, %arg1)
 // CHECK:           fusion.mul
 // CHECK-NEXT:      <rows [n:n], columns [n:1]>
 // CHECK:         fusion.segment(%arg0, %arg1)
 // CHECK:           fusion.mul
 // CHECK-NEXT:      <rows [n:1], columns [n:n]>
-func.func @row_and_column_sums(%x: !h, %w: !v) -> (!v, !v) {
+func.func @row_sums_and_column_variances(%x: !h, %w: !v) -> (!v, !v) {
   %wide = fusion.cast %x : !h to f32
   %ws = fusion.broadcast %w dims [1] : !v to [n, n]
   %scaled = fusion.mul %wide, %ws : !f
   %rows = fusion.reduce sum %scaled over [1] : !f
-  %columns = fusion.reduce sum %scaled over [0] : !f
+  %columns = fusion.reduce variance %scaled over [0] : !f
   return %rows, %columns : !v, !v
 }
 
@@ -89,7 +100,7 @@ func.func @narrow_cut(%x: !f) -> (!v, !v) {
   %narrow = fusion.cast %e : !f to bf16
   %wide = fusion.cast %narrow : !h to f32
   %rows = fusion.reduce sum %wide over [1] : !f
-  %columns = fusion.reduce sum %wide over [0] : !f
+  %columns = fusion.reduce variance %wide over [0] : !f
   return %rows, %columns : !v, !v
 }
 
@@ -118,11 +129,10 @@ func.func @reversed_rows(%x: !f) -> !v {
   return %y : !v
 }
 
+// Its schedule can split the one row among blocks.
 // CHECK-LABEL: func.func @whole_tensor
 // CHECK-NEXT:    fusion.segment(%arg0)
-// CHECK:           <rows [], columns [n:1]>
-// CHECK:         fusion.segment({{.*}}a reduction has too few rows to fill the device
-// CHECK:           <rows [n:1], columns []>
+// CHECK-COUNT-2:   <rows [], columns [n:1]>
 func.func @whole_tensor(%x: !v) -> !v {
   %sum = fusion.reduce sum %x over [0] : !v
   %sums = fusion.broadcast %sum dims [] : !one to [n]
@@ -130,14 +140,16 @@ func.func @whole_tensor(%x: !v) -> !v {
   return %y : !v
 }
 
-// CHECK-LABEL: func.func @whole_small_tensor
+// CHECK-LABEL: func.func @small_reduction
 // CHECK-NEXT:    fusion.segment(%arg0)
-func.func @whole_small_tensor(%x: !v) -> !v
-    attributes {fusion.symbols = {n = #fusion.symbol<max = 8192>}} {
-  %sum = fusion.reduce sum %x over [0] : !v
-  %sums = fusion.broadcast %sum dims [] : !one to [n]
-  %y = fusion.div %x, %sums : !v
-  return %y : !v
+// CHECK:         fusion.segment({{.*}}the reduction is too small to shape the kernel
+// CHECK:           <rows [16777216:1], columns []>
+!large = !fusion.tensor<[64, 262144], f32>
+func.func @small_reduction(%few: !fusion.tensor<[64, 8], f32>, %x: !large) -> !large {
+  %sum = fusion.reduce sum %few over [1] : <[64, 8], f32>
+  %sums = fusion.broadcast %sum dims [0] : <[64], f32> to [64, 262144]
+  %y = fusion.mul %x, %sums : !large
+  return %y : !large
 }
 
 // CHECK-LABEL: func.func @costly_under_broadcast

@@ -53,7 +53,7 @@ func.func @kernel(%x: !f, %ids: !fusion.tensor<[n], i64>) {
   %y = fusion.segment(%x, %ids) : (!f, !fusion.tensor<[n], i64>) -> !v {
   ^bb0(%a: !f, %i: !fusion.tensor<[n], i64>):
     // expected-error @below {{expected the columns of #fusion.place<rows [n:n], columns [n:1]>}}
-    %r = fusion.reduce sum %a over [1] {fusion.place = #fusion.place<rows [n:1], columns [n:n]>} : !f
+    %r = fusion.reduce variance %a over [1] {fusion.place = #fusion.place<rows [n:1], columns [n:n]>} : !f
     fusion.yield %r : !v
   }
   return

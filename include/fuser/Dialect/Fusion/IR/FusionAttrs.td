@@ -121,6 +121,10 @@ def Fusion_PlaceAttr : Fusion_Attr<"Place", "place"> {
     of their factors, outermost first. The sum of each digit times its stride
     is the element's row-major linear index in the domain. So a sum over axis 0
     of `[n, d]` has `#fusion.place<rows [d:1], columns [n:d]>`.
+
+    Beside reductions along its columns, a kernel may have *totals*, which reduce
+    across its rows. As one, that sum has `<rows [n:d], columns [d:1]>`. What is
+    computed from a total has the total's columns, and no rows.
   }];
   let parameters = (ins ArrayRefParameter<"FactorAttr">:$rows,
                         ArrayRefParameter<"FactorAttr">:$columns);
@@ -153,7 +157,22 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
       the columns and loads again.
     - `index_bits` is the width of index arithmetic, 32 or 64.
 
-    Thread counts and `vector` are powers of two.
+    The other fields are off unless given:
+
+    | Field | Meaning |
+    |---|---|
+    | `cluster` | That many blocks take turns at the steps over a row's columns, and combine their reductions through each other's shared memory. With `held`, they take one step each. |
+    | `split` | Independent blocks take turns instead, as many as keep the grid within this number. Partial reductions go through a workspace, and each sweep is a pass of its own. |
+    | `owners` | For an ordered scatter: that many blocks walk all the indices, and each applies the updates of its own share of the targets. |
+    | `row_blocks` | At most this many blocks or clusters loop over the rows. They carry reductions across rows along, which a second pass finishes. |
+    | `stages` | Each thread copies its elements to shared memory first, where the sweeps find them. Above 1, the copies run ahead in the loop over rows. |
+    | `peel` | Each row's first step starts at an aligned address before the row, so that any length moves in vectors. |
+    | `exchange` | Accesses that are not aligned vectors along `inner` go through a tile in shared memory, and move in whichever direction is contiguous. |
+    | `tile` | Splits the elements of a kernel with no columns into rows and columns. |
+    | `occupancy` | Registers are limited so that this many blocks fit on a multiprocessor. |
+
+    `vector`, `cluster`, `owners` and thread counts are powers of two. Along
+    columns, `column_threads` may also be any number of warps.
   }];
   let parameters = (ins
     EnumParameter<Fusion_Axis>:$inner,
@@ -163,7 +182,19 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     DefaultValuedParameter<"int64_t", "1">:$column_threads,
     DefaultValuedParameter<"int64_t", "1">:$column_unroll,
     DefaultValuedParameter<"bool", "false">:$held,
+    DefaultValuedParameter<"int64_t", "1">:$cluster,
+    DefaultValuedParameter<"int64_t", "0">:$split,
+    DefaultValuedParameter<"int64_t", "1">:$owners,
+    DefaultValuedParameter<"int64_t", "0">:$row_blocks,
+    DefaultValuedParameter<"int64_t", "0">:$stages,
+    DefaultValuedParameter<"bool", "false">:$peel,
+    DefaultValuedParameter<"bool", "false">:$exchange,
+    OptionalParameter<"PlaceAttr">:$tile,
+    DefaultValuedParameter<"int64_t", "0">:$occupancy,
     DefaultValuedParameter<"int64_t", "64">:$index_bits);
+  let extraClassDeclaration = [{
+    int64_t getThreads() const { return getRowThreads() * getColumnThreads(); }
+  }];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

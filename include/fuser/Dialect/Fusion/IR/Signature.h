@@ -20,6 +20,9 @@ constexpr llvm::StringLiteral kernelName = "fusion.kernel";
 constexpr llvm::StringLiteral scheduleName = "fusion.schedule";
 constexpr llvm::StringLiteral guardsName = "fusion.guards";
 constexpr llvm::StringLiteral blocksName = "fusion.blocks";
+constexpr llvm::StringLiteral passesName = "fusion.later_passes";
+constexpr llvm::StringLiteral sharedName = "fusion.shared_bytes";
+constexpr llvm::StringLiteral clusterName = "fusion.cluster";
 // On arguments and results.
 constexpr llvm::StringLiteral orderName = "fusion.order";
 constexpr llvm::StringLiteral stridesName = "fusion.strides";
@@ -33,6 +36,8 @@ constexpr llvm::StringLiteral multiplierName = "fusion.multiplier";
 constexpr llvm::StringLiteral shiftName = "fusion.shift";
 constexpr llvm::StringLiteral statusName = "fusion.status";
 constexpr llvm::StringLiteral checkName = "fusion.check";
+constexpr llvm::StringLiteral workspaceName = "fusion.workspace";
+constexpr llvm::StringLiteral passName = "fusion.pass";
 // On ops, beside `fusion.order`.
 constexpr llvm::StringLiteral placeName = "fusion.place";
 

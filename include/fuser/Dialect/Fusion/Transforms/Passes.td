@@ -72,6 +72,10 @@ def SchedulePass : Pass<"fusion-schedule", "mlir::ModuleOp"> {
            "Unless 0, picks a valid schedule at random">,
     Option<"multiprocessors", "multiprocessors", "int", "132",
            "How many multiprocessors the device has">,
+    Option<"sharedBytes", "shared-bytes", "int", "232448",
+           "The most shared memory that a block can have">,
+    Option<"maxCluster", "max-cluster", "int", "16",
+           "The most blocks in a cluster; 1 before sm_90">,
   ];
 }
 

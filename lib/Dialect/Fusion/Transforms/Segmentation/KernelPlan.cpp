@@ -2,6 +2,7 @@
 //
 // 1. Find the anchors: accumulations, and nodes that are needed outside.
 // 2. Carry the rows of each accumulation forward, to all that depends on it.
+//    Beside accumulations along memory, reductions across it become totals.
 // 3. Spread those rows to the other anchors, through whatever they read or are
 //    read by. A kernel with no accumulation keeps the default placements.
 // 4. Walk backward from the anchors, as the emitter will, to count the
@@ -31,8 +32,8 @@ StringRef describe(Refusal refusal) {
     return "they store different numbers of elements";
   case Refusal::Orientation:
     return "one reduces along memory and the other across it";
-  case Refusal::FewRows:
-    return "a reduction has too few rows to fill the device";
+  case Refusal::Proportion:
+    return "the reduction is too small to shape the kernel";
   case Refusal::Scatter:
     return "a scatter needs it in memory";
   case Refusal::Recomputation:
@@ -50,10 +51,8 @@ namespace {
 constexpr unsigned maxEvaluatedOps = 512, maxOperands = 48;
 /// In bytes that an H100 moves in the same time.
 constexpr double launchTime = 6e6, instructionTime = 0.1;
-/// With fewer blocks than this, a longer row is too much for each of them.
-constexpr double fewBlocks = 128, longRow = 1 << 18;
-/// How many rows a block takes when they are neighbours in memory.
-constexpr double innerRowsPerBlock = 32;
+/// Each total takes registers for all of a thread's columns.
+constexpr int maxTotals = 4;
 
 /// An index at which a node is evaluated: a placement, or a detour from one
 /// through ops that no placement can follow.
@@ -72,6 +71,7 @@ struct Member {
   /// Of the domain.
   PlaceAttr rows, place;
   SmallVector<Position, 1> positions;
+  bool isTotal = false;
 
   bool isStored() const { return node->successors.size() > numReadersInside; }
   bool isAnchor() const { return node->kind != Node::Pointwise || isStored(); }
@@ -123,7 +123,10 @@ private:
   bool placeMember(Member &member, PlaceAttr rows);
   bool spreadRows();
   PlaceAttr &getRowsOfSource(const Read &read);
-  std::optional<Refusal> checkParallelism(const Member &first);
+  bool chooseTotals();
+  bool placeAfterRows(Member &member);
+  bool isDwarfed();
+  bool walksAlike(const Member &first);
   std::optional<double> countInstructions();
   void pull(Member &source, const Path *path, Position position);
   Summary summarize(double instructions);
@@ -171,8 +174,10 @@ std::optional<Refusal> KernelPlanner::Impl::place() {
     if (member.node->kind == Node::Scatter && !allowsScatter(member))
       return Refusal::Scatter;
 
+  if (!chooseTotals())
+    return Refusal::Orientation;
   auto first = llvm::find_if(members, [](const Member &member) {
-    return member.node->kind == Node::Accumulation;
+    return member.node->kind == Node::Accumulation && !member.isTotal;
   });
   if (first == members.end())
     return placeByDefault();
@@ -186,9 +191,30 @@ std::optional<Refusal> KernelPlanner::Impl::place() {
     if (!spreadRows())
       return Refusal::Rows;
   for (const Member &member : members)
-    if (member.place && getNumRows(member.place) != getNumRows(first->place))
+    if (member.place && (member.isTotal || !member.availability.afterRows) &&
+        getNumRows(member.place) != getNumRows(first->place))
       return Refusal::Rows;
-  return checkParallelism(*first);
+  if (isDwarfed())
+    return Refusal::Proportion;
+  if (!walksAlike(*first))
+    return Refusal::Orientation;
+  return std::nullopt;
+}
+
+/// Beside an accumulation along memory, those across it must be totals.
+bool KernelPlanner::Impl::chooseTotals() {
+  if (llvm::none_of(members, [](const Member &member) {
+        return member.node->kind == Node::Accumulation &&
+               !member.node->hasInnerRows;
+      }))
+    return true;
+  int count = 0;
+  for (Member &member : members) {
+    member.isTotal = member.node->hasInnerRows;
+    if (member.isTotal && (!canBeTotal(member.node->op) || ++count > maxTotals))
+      return false;
+  }
+  return true;
 }
 
 /// A scatter writes into its input, so the kernel may neither compute that nor
@@ -248,6 +274,11 @@ bool KernelPlanner::Impl::placeAccumulations() {
     }
     if (!available && node.kind != Node::Accumulation)
       continue;
+    if (member.isTotal || available.afterRows) {
+      if (!placeAfterRows(member))
+        return false;
+      continue;
+    }
     member.rows = getRowsOf(available ? available.place : node.defaultPlace);
     if (member.isAnchor() &&
         !(placeMember(member, member.rows) && available.admits(member.place)))
@@ -260,6 +291,27 @@ bool KernelPlanner::Impl::placeAccumulations() {
       return false;
   }
   return true;
+}
+
+/// Places a total, or what follows from one.
+bool KernelPlanner::Impl::placeAfterRows(Member &member) {
+  const Node &node = *member.node;
+  Availability &available = member.availability;
+  if (available.afterRows) {
+    if (member.isAnchor())
+      member.place = available.place;
+    return node.kind == Node::Pointwise &&
+           available.place.getNumColumns() == getNumRows(node.defaultPlace);
+  }
+  member.place = transpose(node.defaultPlace);
+  member.rows = getRowsOf(member.place);
+  // With one row or one column, it would read as a reduction of the usual kind.
+  if (!available.admits(member.place) || member.place.getRows().empty() ||
+      member.place.getColumns().empty())
+    return false;
+  available = {graph.paths.toReader(node.reduction, getColumnsOf(member.place)),
+               /*perColumn=*/true, /*afterRows=*/true};
+  return static_cast<bool>(available);
 }
 
 PlaceAttr &KernelPlanner::Impl::getRowsOfSource(const Read &read) {
@@ -291,36 +343,35 @@ bool KernelPlanner::Impl::spreadRows() {
   return changed;
 }
 
-/// Refuses kernels that are valid but plainly slow.
-std::optional<Refusal>
-KernelPlanner::Impl::checkParallelism(const Member &first) {
-  bool innerRows = first.node->hasInnerRows;
-  for (const Member &member : members)
-    if (member.node->kind == Node::Accumulation &&
-        member.node->hasInnerRows != innerRows)
-      return Refusal::Orientation;
-
-  // A few long rows are left to independent reductions. The work around them
-  // can use the whole device in a kernel of its own.
-  Size rows = getNumRows(first.place);
-  double blocks =
-      graph.estimates.getTypical(rows) / (innerRows ? innerRowsPerBlock : 1);
-  if (blocks >= fewBlocks || !first.node->reduction)
-    return std::nullopt;
+/// Whether a large store would have to follow the rows of far smaller
+/// accumulations, which saves only a launch.
+bool KernelPlanner::Impl::isDwarfed() {
+  constexpr double ratio = 64;
+  double accumulated = 0, stored = 0;
   for (const Member &member : members) {
-    bool isIndependent =
-        member.node->reduction &&
-        llvm::none_of(member.node->predecessors, [&](const Node *node) {
-          return find(node) && find(node)->availability;
-        });
-    if (!member.place || isIndependent)
-      continue;
-    Size columns = member.place.getNumColumns();
-    if ((rows.is(1) ? graph.estimates.getLargest(columns)
-                    : graph.estimates.getTypical(columns)) > longRow)
-      return Refusal::FewRows;
+    double &most =
+        member.node->kind == Node::Accumulation ? accumulated : stored;
+    if (member.isAnchor())
+      most = std::max(most, member.node->elements);
   }
-  return std::nullopt;
+  return stored > std::max(launchTime, ratio * accumulated);
+}
+
+/// Whether the stored tensors run along the same axis as the reduced one. A
+/// transpose is better off in a kernel of its own.
+bool KernelPlanner::Impl::walksAlike(const Member &first) {
+  auto runsAlongRows = [](const Member &member) {
+    FactorAttr innermost = member.node->defaultPlace.getRows().back();
+    return member.place.getColumns().back().getStride() !=
+           innermost.getStride();
+  };
+  return llvm::all_of(members, [&](const Member &member) {
+    if (member.node->kind != Node::Pointwise || !member.place ||
+        member.availability.afterRows || member.place.getColumns().empty() ||
+        member.node->elements < first.node->elements)
+      return true;
+    return runsAlongRows(member) == first.node->hasInnerRows;
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -333,7 +384,7 @@ void KernelPlanner::Impl::pull(Member &source, const Path *path,
   const Node &node = *source.node;
   if (node.kind == Node::Accumulation)
     return;
-  if (source.availability &&
+  if (source.availability && !source.availability.afterRows &&
       getNumRows(node.defaultPlace) == getNumRows(source.rows)) {
     position = {source.rows, 0, node.elements}; // One element for each row.
   } else if (path) {

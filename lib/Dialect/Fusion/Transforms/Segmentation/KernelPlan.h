@@ -17,7 +17,7 @@ enum class Refusal : uint8_t {
   Rows,
   Elements,
   Orientation,
-  FewRows,
+  Proportion,
   Scatter,
   Recomputation,
   Memory,

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "SplitOps.h"
 #include "StepOrder.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
@@ -27,23 +28,6 @@ static void eraseDeadOps(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
     if (op.use_empty() && !isa<ExternalOp, func::ReturnOp>(op))
       op.erase();
-}
-
-/// Makes a concat the root of a tree, whose parts can be kernels of their own.
-static void splitWideConcat(ConcatOp op) {
-  constexpr size_t maxInputs = 16;
-  OpBuilder builder(op);
-  while (op.getInputs().size() > maxInputs) {
-    SmallVector<Value> parts;
-    for (ValueRange rest = op.getInputs(); !rest.empty();) {
-      ValueRange inputs = rest.take_front(maxInputs);
-      rest = rest.drop_front(inputs.size());
-      auto part = ConcatOp::create(builder, op.getLoc(), inputs, op.getDim());
-      part->setDiscardableAttrs(op->getDiscardableAttrDictionary());
-      parts.push_back(part);
-    }
-    op->setOperands(parts);
-  }
 }
 
 namespace {
@@ -195,8 +179,7 @@ struct SegmentPass final : impl::SegmentPassBase<SegmentPass> {
       return signalPassFailure();
     Block &body = func.front();
     eraseDeadOps(body);
-    for (ConcatOp concat : body.getOps<ConcatOp>())
-      splitWideConcat(concat);
+    splitOps(func);
 
     Graph graph(func);
     Grouping grouping = groupNodes(graph);

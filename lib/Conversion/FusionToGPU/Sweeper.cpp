@@ -1,0 +1,318 @@
+//===- Sweeper.cpp - The sweeps over a tile of rows -----------------------===//
+//
+// In each sweep a thread:
+//
+// 1. Evaluates what does not depend on the column.
+// 2. Walks its share of the columns in steps. A step issues all its loads
+//    first, and then computes, accumulates and stores slot by slot.
+// 3. Combines the accumulators with those of its team.
+//
+// Held columns take a single step, whose values the later sweeps find again.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Sweeper.h"
+
+using namespace mlir;
+
+namespace fuser::fusion {
+namespace {
+
+Regs getLane(const Regs &state, int64_t lane) {
+  return llvm::map_to_vector<4>(state, [&](Reg x) { return x.lane(lane); });
+}
+
+Regs flatten(const Accumulators &accumulators) {
+  Regs values;
+  for (const Regs &state : llvm::make_second_range(accumulators))
+    llvm::append_range(values, state);
+  return values;
+}
+
+void assign(Accumulators &accumulators, ArrayRef<Reg> values) {
+  for (Regs &state : llvm::make_second_range(accumulators))
+    for (Reg &value : state)
+      value = values.consume_front();
+}
+
+/// The nodes that `isWanted`, with all that they need of `nodes`.
+Nodes getWithInputs(ArrayRef<const Node *> nodes,
+                    function_ref<bool(const Node &)> isWanted) {
+  DenseSet<const Node *> early;
+  for (const Node *node : llvm::reverse(nodes))
+    if (isWanted(*node) || early.contains(node)) {
+      early.insert(node);
+      early.insert_range(node->getInputs());
+    }
+  return llvm::filter_to_vector<6>(
+      nodes, [&](const Node *node) { return early.contains(node); });
+}
+
+bool isLoad(const Node &node) { return node.kind == Node::Load; }
+
+} // namespace
+
+void Sweeper::loadInvariants() {
+  if (!block.schedule.getHeld())
+    return;
+  Evaluator first(block.builder, block.graph, block.lanes);
+  block.enterRows(first, block.rowBlock);
+  for (const Columns &columns : block.graph.columns) {
+    block.forEachStep(columns, {}, [&](Step step, const Regs &) {
+      block.enterStep(first, columns, step);
+      return Regs();
+    });
+  }
+  llvm::SetVector<const Node *> needs;
+  for (const Sweep &sweep : block.graph.sweeps)
+    needs.insert_range(sweep.needs);
+  for (const Node *node : needs) {
+    if (!isLoad(*node) || node->onRow || !node->columns ||
+        !node->lookups.empty())
+      continue;
+    for (int64_t column : llvm::seq(block.schedule.getColumnUnroll())) {
+      first.evaluate(*node, {0, column});
+      invariants.emplace_back(node, Slot{0, column},
+                              first.get(*node, {0, column}));
+    }
+  }
+}
+
+void Sweeper::enterRows(Reg tile, Reg buffer) {
+  rowTile = tile;
+  round = buffer;
+  held.clear();
+  block.enterRows(evaluator, tile);
+}
+
+Accumulators Sweeper::sweepColumns(const Sweep &sweep) {
+  const Columns &columns = *sweep.columns;
+  Nodes needs;
+  for (const Node *node : sweep.needs) {
+    if (node->columns)
+      needs.push_back(node);
+    else
+      for (Slot slot : block.getSlots(/*withColumns=*/false))
+        evaluator.evaluate(*node, slot);
+  }
+
+  accumulators.clear();
+  for (const Node *node : llvm::concat<const Node *const>(needs, sweep.roots))
+    if (node->kind == Node::Reduce || node->kind == Node::Scan)
+      for (Slot slot : block.getSlots(/*withColumns=*/false))
+        accumulators[{node, slot.row}] = Combiner(*node).getEmpty(
+            block.builder, getWidth(block.schedule, Axis::Rows));
+  assign(accumulators, block.forEachStep(columns, flatten(accumulators),
+                                         [&](Step step, const Regs &carried) {
+                                           assign(accumulators, carried);
+                                           emitStep(needs, sweep.roots, columns,
+                                                    step);
+                                           return flatten(accumulators);
+                                         }));
+  combineMembers();
+  return std::move(accumulators);
+}
+
+void Sweeper::enterStep(const Columns &columns, Step step) {
+  current = step;
+  // What is staged is cheaper to compute again than to keep in registers.
+  if (block.schedule.getHeld() && !block.schedule.getStages() &&
+      !held.insert(&columns).second)
+    return;
+  block.enterStep(evaluator, columns, step);
+  for (auto [load, slot, value] : invariants)
+    if (load->columns == &columns)
+      evaluator.set(*load, slot, value);
+}
+
+void Sweeper::startExchanges(const Nodes &needs, const Nodes &roots,
+                             Step step) {
+  ScheduleAttr schedule = block.schedule;
+  KernelBuilder &builder = block.builder;
+  tiles.clear();
+  for (const Node *node : llvm::concat<const Node *const>(needs, roots)) {
+    std::optional<Exchange> how =
+        planExchange(block.graph, schedule, block.guards, *node);
+    if (!how || evaluator.get(*node, {}))
+      continue;
+    Size &memory = tileMemories[node];
+    if (!memory)
+      memory =
+          builder.reserveShared(SharedTile::getBytes(schedule, *node, *how));
+    tiles[node] = std::make_unique<SharedTile>(
+        block, *node, *how, memory,
+        rowTile * getTileExtent(schedule, Axis::Rows), step.start);
+  }
+  if (tiles.empty())
+    return;
+  // An earlier step may still be using the tiles.
+  if (!schedule.getHeld() || schedule.getRowBlocks())
+    builder.synchronize();
+  for (auto &[node, tile] : tiles)
+    if (isLoad(*node))
+      tile->fill();
+}
+
+void Sweeper::emitStep(const Nodes &needs, const Nodes &roots,
+                       const Columns &columns, Step step) {
+  enterStep(columns, step);
+  if (block.schedule.getOwners() > 1)
+    return emitOwnUpdates(needs, *roots.front());
+
+  // All loads from the tensors are on their way before any is awaited.
+  SmallVector<Slot> slots = block.getSlots(/*withColumns=*/true);
+  startExchanges(needs, roots, step);
+  auto isOnChip = [&](const Node *node) {
+    return tiles.contains(node) || stage.holds(*node);
+  };
+  auto isDirect = [&](const Node &node) {
+    return isLoad(node) && node.lookups.empty() && !isOnChip(&node);
+  };
+  auto evaluateAll = [&](const Nodes &nodes) {
+    for (const Node *node : nodes)
+      for (Slot slot : slots)
+        evaluate(*node, slot);
+  };
+  evaluateAll(getWithInputs(needs, isDirect));
+  if (llvm::any_of(tiles,
+                   [](const auto &tile) { return isLoad(*tile.first); })) {
+    commitCopies(block.builder);
+    awaitCopies(block.builder, 0);
+    block.builder.synchronize();
+  }
+  evaluateAll(getWithInputs(needs, [&](const Node &node) {
+    return isLoad(node) && !isOnChip(&node);
+  }));
+
+  for (Slot slot : slots)
+    emitSlot(needs, roots, columns, slot);
+
+  if (llvm::any_of(tiles,
+                   [](const auto &tile) { return !isLoad(*tile.first); }))
+    block.builder.synchronize();
+  for (auto &[node, tile] : tiles)
+    if (!isLoad(*node))
+      tile->drain();
+}
+
+void Sweeper::emitSlot(const Nodes &needs, const Nodes &roots,
+                       const Columns &columns, Slot slot) {
+  for (const Node *node : needs)
+    evaluate(*node, slot);
+  for (const Node *root : roots) {
+    if (root->kind == Node::Reduce) {
+      accumulate(*root, columns, slot);
+    } else if (root->kind == Node::Total) {
+      totals.accumulate(evaluator, *root, slot);
+    } else if (tiles.contains(root)) {
+      Access target = tiles[root]->at(slot);
+      target.mask = evaluator.getMask(*root, slot);
+      target.store(evaluator.get(*root->operands[0], slot));
+    } else {
+      evaluator.store(*root, slot, {});
+    }
+  }
+}
+
+/// Reads all indices of the step, and the updates only for this block's
+/// targets.
+void Sweeper::emitOwnUpdates(const Nodes &needs, const Node &store) {
+  const Node &target = *store.lookups.front();
+  SmallVector<Slot> slots = block.getSlots(/*withColumns=*/true);
+  for (const Node *node :
+       getWithInputs(needs, [&](const Node &node) { return &node == &target; }))
+    for (Slot slot : slots)
+      evaluate(*node, slot);
+  for (Slot slot : slots) {
+    Reg owner =
+        evaluator.get(target, slot).resize(block.builder.getIndexType()) &
+        (block.schedule.getOwners() - 1);
+    when(owner.eq(block.part),
+         [&] { emitSlot(needs, {&store}, *store.columns, slot); });
+  }
+}
+
+void Sweeper::evaluate(const Node &node, Slot slot) {
+  if (evaluator.get(node, slot))
+    return;
+  if (node.kind == Node::Scan)
+    evaluator.set(node, slot, scan(node, slot));
+  else if (stage.holds(node))
+    evaluator.set(node, slot, stage.read(node, slot, current, round));
+  else if (tiles.contains(&node))
+    evaluator.set(node, slot, tiles[&node]->at(slot).load());
+  else
+    evaluator.evaluate(node, slot);
+}
+
+void Sweeper::accumulate(const Node &reduce, const Columns &columns,
+                         Slot slot) {
+  Combiner combiner(reduce);
+  Regs element =
+      llvm::map_to_vector<4>(reduce.operands, [&](const Node *operand) {
+        return evaluator.get(*operand, slot);
+      });
+  Reg mask = evaluator.getColumnMask(columns, slot);
+  Regs &total = accumulators[{&reduce, slot.row}];
+  int64_t width = getWidth(block.schedule, Axis::Columns);
+  if (width == 1) {
+    total = combiner.add(total, element, mask);
+    return;
+  }
+
+  // A mask that the lanes share is applied once, after they are combined.
+  Regs state = combiner.lift(element);
+  if (mask && mask.getWidth() > 1)
+    state = combiner.keep(state, std::exchange(mask, {}));
+  SmallVector<Regs> tree;
+  for (int64_t lane : llvm::seq(width))
+    tree.push_back(getLane(state, lane));
+  for (size_t next = 0; next + 1 < tree.size(); next += 2)
+    tree.push_back(combiner.combine(tree[next], tree[next + 1]));
+  total = combiner.combine(total, combiner.keep(tree.back(), mask));
+}
+
+Reg Sweeper::scan(const Node &node, Slot slot) {
+  Combiner combiner(node);
+  Reg value = combiner.lift(evaluator.get(*node.operands[0], slot))[0].where(
+      evaluator.getColumnMask(*node.columns, slot), 0);
+  Reg &carry = accumulators[{&node, slot.row}][0];
+
+  // The lanes are either the rows of separate scans, or the columns of one.
+  Regs results, carries;
+  for (int64_t row : llvm::seq(getWidth(block.schedule, Axis::Rows))) {
+    Regs sums{value.lane(row)};
+    for (int64_t column :
+         llvm::seq<int64_t>(1, getWidth(block.schedule, Axis::Columns)))
+      sums.push_back(sums.back() + value.lane(column));
+    auto [before, total] = block.team.scan(sums.back());
+    Reg start = carry.lane(row) + before;
+    for (Reg sum : sums)
+      results.push_back(start + sum);
+    carries.push_back(carry.lane(row) + total);
+  }
+  carry = Reg::join(carries);
+  return combiner.finish({Reg::join(results)});
+}
+
+void Sweeper::combineMembers() {
+  accumulators.remove_if(
+      [](const auto &entry) { return entry.first.first->kind == Node::Scan; });
+  int64_t width = getWidth(block.schedule, Axis::Rows);
+  SmallVector<Partial> partials;
+  for (auto &[key, state] : accumulators)
+    for (int64_t lane : llvm::seq(width))
+      partials.push_back({Combiner(*key.first), getLane(state, lane)});
+  block.team.allReduce(partials);
+
+  ArrayRef<Partial> lanes = partials;
+  for (Regs &state : llvm::make_second_range(accumulators)) {
+    for (auto [number, field] : llvm::enumerate(state))
+      field = Reg::join(llvm::map_to_vector(
+          lanes.take_front(width),
+          [&](const Partial &lane) { return lane.state[number]; }));
+    lanes = lanes.drop_front(width);
+  }
+}
+
+} // namespace fuser::fusion
