@@ -140,7 +140,7 @@ def test_inference(make, device):
     assert_only_libraries_fell_back()
 
 
-def test_foreach_adamw(device):
+def check_foreach_adamw(rank, device):
     def train(wrap, dtype):
         torch.manual_seed(0)
         weights = [
@@ -158,6 +158,11 @@ def test_foreach_adamw(device):
     torch.testing.assert_close(got, train(lambda step: step, torch.float32))
     assert fuser.stats().launches > 0
     assert fallbacks() == set()
+
+
+def test_foreach_adamw(device):
+    # After many other compiles in a process, Dynamo can skip the optimizer's frames.
+    torch.multiprocessing.spawn(check_foreach_adamw, (device,), 1)
 
 
 @torch.no_grad()
