@@ -9,6 +9,8 @@
 
 #include "Precision.h"
 
+#include <cmath>
+
 namespace fuser {
 namespace {
 
@@ -27,15 +29,23 @@ Expr mean(const Expr &x, const Dims &dims, bool keep) {
 
 Expr softmax(const Expr &x, int64_t dim) {
   Precision p(x);
-  Expr weights = exp(p.widen(x) - p.peak(x, dim), p.accuracy);
+  Expr weights = exp(p.widen(x) - p.peak(x, {dim}), p.accuracy);
   Expr total = sum(weights, {dim}, /*keep=*/true);
   return p.narrow(weights * divide(1, total, p.accuracy));
 }
 
 Expr logSoftmax(const Expr &x, int64_t dim) {
   Precision p(x);
-  Expr shifted = p.widen(x) - p.peak(x, dim);
-  return p.narrow(shifted - p.logSumExp(shifted, dim));
+  Expr shifted = p.widen(x) - p.peak(x, {dim});
+  return p.narrow(shifted - p.logSumExp(shifted, {dim}));
+}
+
+Expr logSumExp(const Expr &x, const Dims &dims, bool keep) {
+  Precision p(x);
+  Expr peak = p.peak(x, dims);
+  Expr level = peak + p.logSumExp(p.widen(x) - peak, dims);
+  level = p.narrow(select(abs(peak) == HUGE_VAL, peak, level));
+  return keep ? level : reshape(level, amax(x, dims).shape());
 }
 
 Normalized normalize(const Expr &x, const Dims &dims, const Expr &weight,
@@ -104,11 +114,11 @@ Expr dropout(const Expr &x, double probability, const Expr &seed,
 
 Expr crossEntropy(const Expr &logits, const Expr &labels, Caller caller) {
   Precision p(logits);
-  Expr peak = p.peak(logits, -1);
+  Expr peak = p.peak(logits, {-1});
   Shape column = labels.shape();
   column.emplace_back(1);
   Expr picked = p.widen(gather(logits, reshape(labels, column), -1, caller));
-  Expr loss = p.logSumExp(p.widen(logits) - peak, -1) - (picked - peak);
+  Expr loss = p.logSumExp(p.widen(logits) - peak, {-1}) - (picked - peak);
   return reshape(p.narrow(loss), labels.shape());
 }
 

@@ -36,17 +36,17 @@ public:
   }
 
   /// The largest element of each row. It is exact in the narrow type too.
-  Expr peak(const Expr &x, int64_t dim) const {
-    return widen(amax(x, {dim}, /*keep=*/true));
+  Expr peak(const Expr &x, const Dims &dims) const {
+    return widen(amax(x, dims, /*keep=*/true));
   }
 
-  Expr logSumExp(const Expr &shifted, int64_t dim) const {
+  Expr logSumExp(const Expr &shifted, const Dims &dims) const {
     // Terms far below the peak err the most, and weigh the least: the sum is as
     // good as one of exact terms. An approximate logarithm errs by a fixed
     // amount, too much for a row in which one element has nearly all the
     // weight.
     Accuracy terms = inner == DType::F32 ? Accuracy::Approx : accuracy;
-    return log(sum(exp(shifted, terms), {dim}, /*keep=*/true));
+    return log(sum(exp(shifted, terms), dims, /*keep=*/true));
   }
 
   DType result, inner;

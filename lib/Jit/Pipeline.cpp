@@ -45,7 +45,7 @@ void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
     request.maxCluster = 1;
   }
   passes.addPass(fusion::createSchedulePass(request));
-  passes.addPass(createConvertFusionToGPUPass());
+  passes.addPass(createConvertFusionToGPUPass({options.computeCapability}));
   buildGpuToNvvmPipeline(passes, options.computeCapability);
   passes.addPass(
       createEmitPtxPass({options.computeCapability, options.output}));

@@ -64,10 +64,11 @@ Result<GeneratedKernel> generate(ModuleOp module, const DeviceInfo &device,
                                  const CompileOptions &options) {
   auto segment = cast<func::FuncOp>(module.getBody()->front());
   unsigned operands = segment.getNumArguments() + segment.getNumResults();
-  FUSER_CHECK(runPipeline(module, options, ErrorKind::Internal,
-                          [](OpPassManager &passes) {
-                            passes.addPass(createConvertFusionToGPUPass());
-                          }));
+  FUSER_CHECK(runPipeline(
+      module, options, ErrorKind::Internal, [&](OpPassManager &passes) {
+        passes.addPass(
+            createConvertFusionToGPUPass({device.computeCapability}));
+      }));
   Result<Variant> variant = translateToVariant(module, operands);
   FUSER_CHECK(variant);
   FUSER_CHECK(runPipeline(

@@ -1,21 +1,34 @@
 //===- Accesses.cpp - How a kernel can move its tensors -------------------===//
 
 #include "fuser/Schedule/Accesses.h"
-#include "fuser/Schedule/Placement.h"
 
+#include "CommonWork.h"
+#include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Schedule/AxisMap.h"
 #include "fuser/Schedule/Geometry.h"
+#include "fuser/Schedule/Placement.h"
 
 using namespace mlir;
 
 namespace fuser::fusion {
 
-static bool isBulk(const KernelGraph &graph, const Node &node) {
-  return node.isAccess() && (node.onRow || graph.numRows.is(1)) &&
-         (node.columns || graph.columns.empty()) && !node.afterRows;
+/// Whether neighbouring rows differ in the node's position, unlike those that
+/// share a broadcast element.
+static bool changesWithEachRow(KernelGraph &graph, const Node &node) {
+  return node.kind == Node::Store || !node.lookups.empty() ||
+         llvm::is_contained(
+             llvm::make_first_range(graph.space.decompose(node.index).scales),
+             graph.row.getAtom());
 }
 
-Nodes getBulkAccesses(const KernelGraph &graph) {
+static bool isBulk(KernelGraph &graph, const Node &node) {
+  return node.isAccess() && (node.columns || graph.columns.empty()) &&
+         !node.afterRows &&
+         (graph.numRows.is(1) ||
+          (node.onRow && changesWithEachRow(graph, node)));
+}
+
+Nodes getBulkAccesses(KernelGraph &graph) {
   Nodes bulk;
   for (const Node &node : graph.nodes)
     if (isBulk(graph, node))
@@ -23,8 +36,27 @@ Nodes getBulkAccesses(const KernelGraph &graph) {
   return bulk;
 }
 
+Bounds getSpan(const KernelGraph &graph, unsigned operand) {
+  func::FuncOp kernel = graph.kernel;
+  bool isArgument = operand < kernel.getNumArguments();
+  unsigned number = isArgument ? operand : operand - kernel.getNumArguments();
+  auto type = cast<TensorType>(isArgument ? kernel.getArgumentTypes()[number]
+                                          : kernel.getResultTypes()[number]);
+  SizeFacts facts(kernel);
+  Size zero = Size::get(kernel.getContext(), 0);
+  Bounds span{zero, zero};
+  for (auto [size, stride] : llvm::zip(
+           type.getShape(), isArgument ? getArgumentStrides(kernel, number)
+                                       : getResultStrides(kernel, number))) {
+    Size forward = facts.getRange(stride).min < 0 ? max(stride, zero) : stride;
+    span = {span.low + (size - 1) * (stride - forward),
+            span.high + (size - 1) * forward};
+  }
+  return span;
+}
+
 /// Whether its position follows from the row and the column alone.
-static bool isPlain(const KernelGraph &graph, const Node &access) {
+static bool isPlain(KernelGraph &graph, const Node &access) {
   return isBulk(graph, access) && access.lookups.empty() &&
          access.conditions.empty();
 }
@@ -81,6 +113,33 @@ static SmallVector<Digit> findDigits(KernelGraph &graph, Size index) {
   return digits;
 }
 
+/// A tile whose columns are the parts of a concat, so that one thread computes
+/// what they have in common once.
+static PlaceAttr tileParts(KernelGraph &graph) {
+  constexpr int64_t minPartLength = 64;
+  MLIRContext *context = graph.kernel.getContext();
+  Value result = graph.kernel.front().getTerminator()->getOperand(0);
+  for (ConcatOp concat : graph.kernel.getOps<ConcatOp>()) {
+    ArrayRef<Size> shape = getShape(concat);
+    if (shape != getShape(result) || !haveCommonWork(concat))
+      continue;
+    Size stride = getShape(concat.getInputs().front())[concat.getDim()] *
+                  getDenseStrides(shape)[concat.getDim()];
+    auto parts =
+        AxisMap::ofFactors(getPlacement(result.getDefiningOp()).getRows())
+            .invert()
+            .apply(FactorAttr::get(
+                context, Size::get(context, concat.getNumOperands()), stride));
+    if (!parts || parts->size() != 1 ||
+        parts->front().getStride().getConstant().value_or(minPartLength) <
+            minPartLength)
+      continue;
+    if (auto rows = complement(*parts, graph.numRows))
+      return PlaceAttr::get(context, *rows, *parts);
+  }
+  return {};
+}
+
 PlaceAttr findTile(KernelGraph &graph) {
   Nodes bulk = getBulkAccesses(graph);
   if (!graph.columns.empty() ||
@@ -98,20 +157,17 @@ PlaceAttr findTile(KernelGraph &graph) {
         run == digits.begin() || llvm::any_of(digits, moves(0)))
       continue;
     Size end = run + 1 == digits.end() ? graph.numRows : run[1].unit;
-    Size width = digits[1].unit, above = divideExactly(graph.numRows, end);
-    if (!above)
+    if (!divideExactly(graph.numRows, end))
       continue;
     MLIRContext *context = end.getContext();
     auto span = [&](Size from, Size to) {
       return FactorAttr::get(context, divideExactly(to, from), from);
     };
     return PlaceAttr::get(
-        context,
-        coalesce({span(end, graph.numRows), span(width, run->unit),
-                  span(run->unit, end)}),
-        span(digits[0].unit, width));
+        context, coalesce({span(end, graph.numRows), span(run->unit, end)}),
+        span(digits[0].unit, run->unit));
   }
-  return {};
+  return tileParts(graph);
 }
 
 //===----------------------------------------------------------------------===//
@@ -144,7 +200,6 @@ bool isPeriodic(KernelGraph &graph, Size phase) {
 }
 
 Nodes getStagedLoads(KernelGraph &graph, Lanes &lanes, Guards &guards) {
-  constexpr int64_t minCopyBytes = 4;
   // A peeled copy starts before its row, which must still be in the tensor.
   auto startsInside = [&](const Node &load) {
     LinearForm form = graph.space.decompose(load.index);
@@ -157,7 +212,7 @@ Nodes getStagedLoads(KernelGraph &graph, Lanes &lanes, Guards &guards) {
       getBulkAccesses(graph), [&](const Node *load) {
         return load->kind == Node::Load && load->columns &&
                isPlain(graph, *load) && lanes.getAxis() == Axis::Columns &&
-               lanes.getWidth() * getByteWidth(load->type) >= minCopyBytes &&
+               lanes.getWidth() * getByteWidth(load->type) >= wordBytes &&
                (lanes.getWidth() == 1 || lanes.isVectorAccess(*load)) &&
                (!lanes.getPhase() || startsInside(*load));
       });
@@ -188,15 +243,21 @@ std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,
       Lanes(graph, guards, schedule).isVectorAccess(access))
     return std::nullopt;
 
+  bool peels = schedule.getPeel();
+  if (peels && access.kind == Node::Store)
+    return std::nullopt;
+
   for (Axis axis : {Axis::Columns, Axis::Rows})
     if (getTileExtent(schedule, getOther(axis)) % full == 0 &&
+        !(peels && axis == Axis::Columns) &&
         isContiguous(graph, access, axis) &&
         guards.isAtMost(getExtent(graph, access, axis),
                         getTileExtent(schedule, axis)) &&
         isFlat(graph, guards, access, axis) &&
         (axis == schedule.getInner() ||
          !Lanes(graph, guards, axis, full).isVectorAccess(access)))
-      return Exchange{axis, full, /*isFlat=*/true};
+      return Exchange{axis, full, /*isFlat=*/true,
+                      peels ? std::max(full, schedule.getVector()) : 0};
 
   Axis across = getOther(schedule.getInner());
   if (isContiguous(graph, access, schedule.getInner()) ||
@@ -205,9 +266,10 @@ std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,
   int64_t vector = full;
   while (vector > 1 &&
          (getTileExtent(schedule, across) % vector != 0 ||
-          !Lanes(graph, guards, across, vector).isVectorAccess(access)))
+          !Lanes(graph, guards, across, vector).movesInVectors(access)))
     vector /= 2;
-  return Exchange{across, vector, /*isFlat=*/false};
+  return Exchange{across, vector, /*isFlat=*/false,
+                  peels ? schedule.getVector() : 0};
 }
 
 } // namespace fuser::fusion

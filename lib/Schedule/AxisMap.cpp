@@ -206,7 +206,7 @@ std::optional<Factors> AxisMap::apply(ArrayRef<FactorAttr> factors) const {
 }
 
 PlaceAttr AxisMap::apply(PlaceAttr place) const {
-  if (isIdentity)
+  if (isIdentity || !place)
     return place;
   std::optional<Factors> rows = apply(place.getRows());
   std::optional<Factors> columns = apply(place.getColumns());

@@ -30,7 +30,7 @@ struct Draft {
         [&] { return mlir::emitError(graph.kernel.getLoc()); },
         graph.kernel.getContext(), inner, vector, rowThreads, rowUnroll,
         columnThreads, columnUnroll, held, cluster, split, owners, rowBlocks,
-        stages, peel, exchange, graph.tile, occupancy,
+        stages, peel, exchange, graph.isOnline, graph.tile, occupancy,
         int64_t{narrowIndices ? 32 : 64});
   }
 };

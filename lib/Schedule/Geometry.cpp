@@ -4,6 +4,22 @@
 
 namespace fuser::fusion {
 
+/// Enough to read whole sectors, and more if that still leaves many blocks.
+int64_t getFinishingTeams(ScheduleAttr schedule, Guards &guards, Size outputs) {
+  constexpr int64_t blocks = 128, growth = 4;
+  int64_t threads = schedule.getThreads(), teams = 8;
+  auto exceeds = [&](int64_t limit) {
+    return !guards.isAtMost(outputs, limit) &&
+           guards.getRange(outputs).min > limit;
+  };
+  while (teams < threads && exceeds(teams * growth * blocks - 1))
+    teams *= growth;
+  teams = std::min(teams, threads & -threads);
+  while (teams > 1 && guards.getRange(outputs).max <= teams / 2)
+    teams /= 2;
+  return teams;
+}
+
 Geometry::Geometry(const KernelGraph &graph, ScheduleAttr schedule)
     : schedule(schedule),
       numRowTiles(ceilDiv(graph.numRows, getTileExtent(schedule, Axis::Rows))),

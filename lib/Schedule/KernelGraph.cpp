@@ -376,6 +376,30 @@ Placed Expander::place(Operation *op, ArrayRef<Size> domain) {
   return placed;
 }
 
+/// The float that the node widens, or the node itself.
+static const Node *skipWidening(const Node *node) {
+  while (node->kind == Node::Cast && isa<FloatType>(node->operands[0]->type) &&
+         getByteWidth(node->operands[0]->type) < getByteWidth(node->type))
+    node = node->operands[0];
+  return node;
+}
+
+/// The `x` of an `exp(x - max(x))` in the type that `x` accumulates in, or
+/// null.
+static const Node *matchShiftedExp(const Node *term) {
+  if (term->kind != Node::Apply || !isa<ExpOp>(term->op) ||
+      !isa_and_present<SubOp>(term->operands[0]->op))
+    return nullptr;
+  const Node *x = skipWidening(term->operands[0]->operands[0]);
+  const Node *peak = skipWidening(term->operands[0]->operands[1]);
+  auto reduce = dyn_cast_or_null<ReduceOp>(peak->op);
+  bool matches = peak->kind == Node::Reduce && reduce &&
+                 reduce.getKind() == ReduceKind::Max &&
+                 skipWidening(peak->operands[0]) == x &&
+                 (term->type.isF32() || x->type.isF64());
+  return matches ? x : nullptr;
+}
+
 const Node *Expander::buildReduce(ReduceOp op) {
   ArrayRef<Size> domain = getShape(op.getInput());
   auto [position, columns] = place(op, domain);
@@ -393,6 +417,16 @@ const Node *Expander::buildReduce(ReduceOp op) {
     }
     node.operands.push_back(index(offset(digits, getDenseStrides(extents))));
   }
+  if (int64_t size = getGroupSize(op)) {
+    node.kind = Node::Group;
+    node.number = size;
+    node.onRow = true;
+    node.columns = columns;
+    return &add(std::move(node));
+  }
+  if (const Node *x = matchShiftedExp(input);
+      x && graph.isOnline && op.getKind() == ReduceKind::Sum && !isTotal(op))
+    node = {Node::Reduce, node.type, {x}, input->op};
   Node &reduce = add(std::move(node));
   if (!columns)
     columns = getColumns(Size::get(op.getContext(), 1));
@@ -424,10 +458,11 @@ const Node *Expander::buildStore(OpOperand &result) {
   auto reduce = dyn_cast<ReduceOp>(op);
   auto [position, columns] =
       place(op, getShape(reduce ? reduce.getInput() : source));
+  int64_t group = getGroupSize(op);
   if (reduce) {
     for (int64_t dim : llvm::reverse(reduce.getDims()))
       position.erase(position.begin() + dim);
-    columns = nullptr;
+    columns = group ? columns : nullptr;
   }
 
   std::optional<Position> target = Position{position};
@@ -438,6 +473,9 @@ const Node *Expander::buildStore(OpOperand &result) {
     return nullptr;
   if (element->afterRows)
     columns = element->columns;
+  // The first column of each group stores for all.
+  if (group)
+    target->conditions.push_back(-mod(columns->variable, group));
   unsigned number = result.getOperandNumber();
   return &add(
       {.kind = Node::Store,
@@ -512,14 +550,22 @@ static LogicalResult verifyTile(func::FuncOp kernel, PlaceAttr tile) {
   return success();
 }
 
-std::unique_ptr<KernelGraph> KernelGraph::expand(func::FuncOp kernel,
-                                                 PlaceAttr tile) {
-  auto graph = std::make_unique<KernelGraph>(kernel, tile);
+std::unique_ptr<KernelGraph>
+KernelGraph::expand(func::FuncOp kernel, PlaceAttr tile, bool isOnline) {
+  auto graph = std::make_unique<KernelGraph>(kernel, tile, isOnline);
   if (failed(verifyKernel(kernel)) ||
       (tile && failed(verifyTile(kernel, tile))) ||
       failed(Expander(*graph).run()))
     return nullptr;
   return graph;
+}
+
+int64_t KernelGraph::getGroupSize() const {
+  unsigned size = 1;
+  for (const Node &node : nodes)
+    if (node.kind == Node::Group)
+      size = std::max(size, node.number);
+  return size;
 }
 
 const Node *KernelGraph::getOrderedStore() const {

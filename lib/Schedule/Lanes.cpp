@@ -43,6 +43,25 @@ bool Lanes::isVectorAccess(const Node &access) {
              getAddressSymbol(access.type.getContext(), access.number), bytes);
 }
 
+Size Lanes::getMisalignment(const Node &load) {
+  int64_t element = getByteWidth(load.type);
+  int64_t factor = std::min(width, maxAccessBytes / element);
+  if (load.kind != Node::Load || element > wordBytes ||
+      width * element < wordBytes || !isRun(load.index, 1) ||
+      isVectorAccess(load))
+    return {};
+  LinearForm form =
+      graph.space.decompose(phase ? load.index - phase : load.index);
+  Size rest = mod(form.base, factor);
+  for (auto [atom, scale] : form.scales)
+    if (classify(atom) != Pattern::Run && !guards.isMultiple(scale, factor))
+      rest = rest + Size::get(atom) * scale;
+  Size address = getAddressSymbol(rest.getContext(), load.number);
+  return guards.isMultiple(address, factor * element)
+             ? rest
+             : rest + floorDiv(mod(address, maxAccessBytes), element);
+}
+
 Lanes::Pattern Lanes::classify(Size index) {
   Pattern sum = Pattern::Uniform;
   for (auto [atom, scale] : graph.space.decompose(index).scales) {

@@ -76,13 +76,63 @@ bool canBeTotal(Operation *op) {
 
 bool isTotal(Operation *op) {
   PlaceAttr place = getPlacement(op);
-  if (!place || !canBeTotal(op))
+  if (!place || !canBeTotal(op) || getGroupSize(op))
     return false;
   Size total = getTensorType(getDomain(op)).getNumElements();
   PlaceAttr alone = getDefaultPlacement(op);
   auto kept = complement(alone.getColumns(), total);
   return place != alone && complement(place.getColumns(), total) != kept &&
          complement(place.getRows(), total) == kept;
+}
+
+static int64_t toGroupSize(Size extent) {
+  int64_t size = extent.getConstant().value_or(0);
+  return size > 1 && size <= maxGroupSize && llvm::isPowerOf2_64(size) ? size
+                                                                       : 0;
+}
+
+int64_t getGroupSize(Operation *op) {
+  PlaceAttr place = getPlacement(op);
+  if (!place || place.getColumns().empty())
+    return 0;
+  FactorAttr innermost = place.getColumns().back();
+  if (!hasFixedColumns(op))
+    return innermost.getStride().is(0) ? toGroupSize(innermost.getExtent()) : 0;
+  PlaceAttr alone = getDefaultPlacement(op);
+  bool isGroup = isa<ReduceOp>(op) &&
+                 place.getNumColumns() != alone.getNumColumns() &&
+                 place == adoptRowsInGroups(alone, place);
+  return isGroup ? toGroupSize(alone.getNumColumns()) : 0;
+}
+
+PlaceAttr adoptRowsInGroups(PlaceAttr alone, PlaceAttr rows) {
+  Size size = alone.getNumColumns();
+  Factors taken(rows.getRows());
+  llvm::append_range(taken, alone.getColumns());
+  auto columns = complement(taken, alone.getNumRows() * size);
+  if (!columns || !toGroupSize(size))
+    return {};
+  llvm::append_range(*columns, alone.getColumns());
+  return PlaceAttr::get(alone.getContext(), rows.getRows(), coalesce(*columns));
+}
+
+PlaceAttr getGroupsOf(PlaceAttr place, int64_t size) {
+  MLIRContext *context = place.getContext();
+  Size unit = Size::get(context, size);
+  Size count = divideExactly(place.getNumColumns(), unit);
+  if (!count)
+    return {};
+  auto groups = AxisMap::ofFactors(place.getColumns())
+                    .apply(FactorAttr::get(context, count, unit));
+  return groups ? PlaceAttr::get(context, place.getRows(), *groups) : nullptr;
+}
+
+PlaceAttr repeatInGroups(PlaceAttr place, int64_t size) {
+  MLIRContext *context = place.getContext();
+  Factors columns(place.getColumns());
+  columns.push_back(FactorAttr::get(context, Size::get(context, size),
+                                    Size::get(context, 0)));
+  return PlaceAttr::get(context, place.getRows(), columns);
 }
 
 PlaceAttr transpose(PlaceAttr place) {
@@ -126,10 +176,14 @@ bool Availability::intersect(Availability other) {
     return false;
   if (!place || (other.perColumn && !perColumn))
     std::swap(*this, other);
+  if (other.groupSize || (groupSize && other.perColumn))
+    return groupSize == other.groupSize && place == other.place;
   return other.admits(place);
 }
 
 bool Availability::admits(PlaceAttr anchor) const {
+  if (groupSize)
+    return place == getGroupsOf(anchor, groupSize);
   return !place ||
          (perColumn ? place == anchor : place.getRows() == anchor.getRows());
 }

@@ -19,7 +19,7 @@ static int64_t estimateShared(KernelGraph &graph, ScheduleAttr schedule,
         rows * bulk *
         (schedule.getHeld() ? step * schedule.getStages() : columns + 2 * step);
   if (schedule.getExchange())
-    bytes = bulk * (rows + maxAccessBytes) * (step + maxAccessBytes);
+    bytes = bulk * (rows + maxAccessBytes) * (step + 2 * maxAccessBytes);
   for (const Node &node : graph.nodes)
     if (node.kind == Node::Total && schedule.getHeld())
       bytes += rows * step * static_cast<int64_t>(sizeof(double));

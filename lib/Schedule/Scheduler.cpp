@@ -34,6 +34,8 @@ constexpr int64_t minContiguousThreads = 16;
 constexpr int64_t stagedBytes = 64 << 10;
 /// Up to this length, misaligned rows move as one run of neighbouring rows.
 constexpr int64_t maxFlatLength = 256;
+/// The most inputs of a concat that one thread computes together.
+constexpr int64_t maxParts = 4;
 
 int64_t roundUpToPowerOfTwo(int64_t number) {
   return static_cast<int64_t>(llvm::PowerOf2Ceil(std::max<int64_t>(number, 1)));
@@ -65,14 +67,16 @@ public:
 private:
   Nodes getContiguous(Axis axis);
   int64_t getFullVector();
-  int64_t chooseVector(Size phase = {});
+  int64_t chooseVector(bool mayShift, Size phase = {});
   int64_t chooseUnroll(int64_t wanted = 1);
   int64_t findCapacity(int64_t most);
   int64_t findPowerAbove(Size size, int64_t most);
   bool isMostlyFlat(Axis axis);
   void handleMisalignment();
+  void tryPeeling(int64_t aligned);
 
   void spreadElements();
+  void spreadParts();
   void spreadTile();
   void spreadOrdered();
   void spreadAlongRows();
@@ -112,15 +116,19 @@ private:
 
 Draft Scheduler::run() {
   if (graph.tile) {
-    spreadTile();
+    if (getContiguous(Axis::Columns).empty() && graph.has(Node::Holds) &&
+        hasAtMost(maxParts))
+      spreadParts();
+    else
+      spreadTile();
     return draft;
   }
-  bool alongRows =
-      graph.columns.empty() || graph.getOrderedStore() ||
-      (!graph.has(Node::Total) && getBytes(getContiguous(Axis::Rows)) >
-                                      getBytes(getContiguous(Axis::Columns)));
+  bool alongRows = graph.columns.empty() || graph.getOrderedStore() ||
+                   (!graph.has(Node::Total) && !graph.has(Node::Group) &&
+                    getBytes(getContiguous(Axis::Rows)) >
+                        getBytes(getContiguous(Axis::Columns)));
   draft.inner = alongRows ? Axis::Rows : Axis::Columns;
-  draft.vector = chooseVector();
+  draft.vector = chooseVector(/*mayShift=*/true);
   if (graph.columns.empty()) {
     spreadElements();
   } else if (graph.getOrderedStore()) {
@@ -156,15 +164,21 @@ int64_t Scheduler::getFullVector() {
          llvm::max_element(traffic, llvm::less_second())->first;
 }
 
-int64_t Scheduler::chooseVector(Size phase) {
+/// If `mayShift`, misaligned loads count as vectors too.
+int64_t Scheduler::chooseVector(bool mayShift, Size phase) {
   Nodes contiguous = getContiguous(draft.inner);
   int64_t vector = getFullVector();
   for (; vector > 1; vector /= 2) {
     Lanes lanes(graph, guards, draft.inner, vector, phase);
     auto whole = llvm::filter_to_vector(contiguous, [&](const Node *access) {
-      return lanes.isVectorAccess(*access);
+      return mayShift ? lanes.movesInVectors(*access)
+                      : lanes.isVectorAccess(*access);
     });
-    if (2 * getBytes(whole) >= getBytes(contiguous))
+    bool storesWhole = llvm::all_of(contiguous, [&](const Node *access) {
+      return access->kind == Node::Load || llvm::is_contained(whole, access);
+    });
+    if (2 * getBytes(whole) >= getBytes(contiguous) &&
+        (storesWhole || !mayShift))
       break;
   }
   return vector;
@@ -177,24 +191,37 @@ bool Scheduler::isMostlyFlat(Axis axis) {
   return !flat.empty() && 2 * getBytes(flat) >= getBytes(bulk);
 }
 
-void Scheduler::handleMisalignment() {
-  if (2 * draft.vector >= getFullVector() && draft.vector > 1)
+void Scheduler::tryPeeling(int64_t aligned) {
+  Size phase = draft.inner == Axis::Columns ? findPhase(graph) : Size();
+  if (!phase || (graph.has(Node::Total) && !isPeriodic(graph, phase)))
     return;
+  if (int64_t vector = chooseVector(/*mayShift=*/true, phase);
+      vector > aligned) {
+    draft.peel = true;
+    draft.vector = vector;
+  }
+}
+
+void Scheduler::handleMisalignment() {
+  if (int64_t group = graph.getGroupSize(); group > 1) {
+    draft.vector = std::max(draft.vector, group / warpSize);
+    return;
+  }
+  int64_t aligned = chooseVector(/*mayShift=*/false);
+  if (2 * aligned >= getFullVector() && aligned > 1) {
+    draft.vector = aligned;
+    return;
+  }
   bool isShort = draft.inner == Axis::Rows
                      ? guards.isAtMost(graph.numRows, maxFlatLength)
                      : hasAtMost(maxFlatLength);
   if (isShort && isMostlyFlat(draft.inner)) {
     draft.exchange = true;
     draft.vector = 1;
-    return;
-  }
-  Size phase = draft.inner == Axis::Columns ? findPhase(graph) : Size();
-  if (isShort || !phase ||
-      (graph.has(Node::Total) && !isPeriodic(graph, phase)))
-    return;
-  if (int64_t vector = chooseVector(phase); vector > draft.vector) {
-    draft.peel = true;
-    draft.vector = vector;
+  } else if (isShort) {
+    draft.vector = aligned;
+  } else {
+    tryPeeling(aligned);
   }
 }
 
@@ -233,12 +260,21 @@ void Scheduler::spreadElements() {
     draft.rowUnroll = unroll;
 }
 
+void Scheduler::spreadParts() {
+  draft.vector = chooseVector(/*mayShift=*/true);
+  draft.rowThreads = usualThreads;
+  draft.columnUnroll = guards.getRange(graph.columns.front().count).max;
+  draft.held = true;
+}
+
 void Scheduler::spreadTile() {
   constexpr int64_t side = 64, threads = 2 * usualThreads;
   int64_t across = findPowerAbove(graph.numRows, side);
   int64_t along = findPowerAbove(graph.columns.front().count, side);
   draft.inner = along < across ? Axis::Rows : Axis::Columns;
-  draft.vector = chooseVector();
+  draft.vector = chooseVector(/*mayShift=*/true);
+  if (draft.vector < getFullVector() && along == side)
+    tryPeeling(draft.vector);
   draft.exchange = true;
   draft.split = INT32_MAX;
 
@@ -349,7 +385,8 @@ void Scheduler::spreadShortRows(int64_t capacity, int64_t unroll) {
   int64_t threads = roundUpToPowerOfTwo(
       llvm::divideCeilSigned(capacity, hasFewTiles(1, 2) ? 1 : unroll));
   // The greatest power of two that divides the capacity wastes no thread.
-  threads = std::min({std::max(threads, minContiguousThreads),
+  threads = std::min({std::max({threads, minContiguousThreads,
+                                graph.getGroupSize() / draft.vector}),
                       capacity & -capacity, maxThreads});
   draft.held = true;
   draft.stages = draft.peel;

@@ -17,22 +17,14 @@ constexpr int64_t overrun = 1L << 24, maxNarrowIndex = (1L << 31) - overrun;
 /// may wrap on the way to one, but the operands of a division may not.
 static SetVector<Size> getMagnitudes(KernelGraph &graph) {
   func::FuncOp kernel = graph.kernel;
-  SizeFacts facts(kernel);
   SetVector<Size> magnitudes;
-  auto addSpan = [&](Type type, ArrayRef<Size> strides) {
-    Size span = Size::get(type.getContext(), 1);
-    for (auto [size, stride] :
-         llvm::zip(cast<TensorType>(type).getShape(), strides))
-      span = span + (size - 1) * (facts.getRange(stride).min < 0
-                                      ? max(stride, -stride)
-                                      : stride);
-    magnitudes.insert(span);
-  };
-  for (auto [number, type] : llvm::enumerate(kernel.getArgumentTypes()))
-    if (isa<TensorType>(type))
-      addSpan(type, getArgumentStrides(kernel, number));
-  for (auto [number, type] : llvm::enumerate(kernel.getResultTypes()))
-    addSpan(type, getResultStrides(kernel, number));
+  for (auto [operand, type] : llvm::enumerate(llvm::concat<const Type>(
+           kernel.getArgumentTypes(), kernel.getResultTypes()))) {
+    if (!isa<TensorType>(type))
+      continue;
+    auto [low, high] = getSpan(graph, operand);
+    magnitudes.insert(high - low + 1);
+  }
   for (Operation &op : kernel.front())
     for (Type type : op.getOperandTypes())
       if (auto tensor = dyn_cast<TensorType>(type))
@@ -92,6 +84,16 @@ StringRef findMismatch(KernelGraph &graph, ScheduleAttr schedule) {
     return "no owners, except for an ordered scatter of slices";
   if (isShared && (graph.columns.empty() || graph.has(Node::Scan)))
     return "no cluster or split for a scan, or without columns";
+  if (int64_t group = graph.getGroupSize();
+      group > 1 && (schedule.getPeel() ||
+                    getWidth(schedule, Axis::Columns) *
+                            std::min(schedule.getColumnThreads(), warpSize) <
+                        group ||
+                    schedule.getInner() != Axis::Columns))
+    return "inner = columns, no peel, and each group within a warp";
+  if (graph.has(Node::Total) && schedule.getPeel() &&
+      schedule.getRowUnroll() > 1)
+    return "no row_unroll for totals with peel";
   if (graph.has(Node::Total) &&
       (schedule.getSplit() || schedule.getInner() != Axis::Columns ||
        (schedule.getCluster() > 1 && schedule.getRowThreads() > 1)))
@@ -143,11 +145,15 @@ void addGuards(KernelGraph &graph, ScheduleAttr schedule, Guards &guards) {
     std::optional<Exchange> exchange =
         planExchange(graph, schedule, guards, node);
     if (!exchange)
-      lanes.isVectorAccess(node);
+      lanes.movesInVectors(node);
     else if (!exchange->isFlat)
       askAboutEnds(graph,
                    Lanes(graph, guards, exchange->axis, exchange->vector));
   }
+  if (schedule.getSplit() && graph.has(Node::Reduce))
+    getFinishingTeams(schedule, guards, graph.numRows);
+  for (const Sweep &sweep : graph.closingSweeps)
+    getFinishingTeams(schedule, guards, sweep.columns->count);
   if (schedule.getStages())
     getStagedLoads(graph, lanes, guards);
 }

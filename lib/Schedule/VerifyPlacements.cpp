@@ -26,10 +26,12 @@ static LogicalResult verifySplit(Operation *op, PlaceAttr place) {
 
   Factors all(place.getRows());
   llvm::append_range(all, place.getColumns());
+  if (getGroupSize(op) && !hasFixedColumns(op))
+    all.pop_back();
   if (complement(all, total) != Factors())
     return op->emitOpError("expected a placement that covers each element of ")
            << domain << " once, got " << place;
-  if (hasFixedColumns(op) && !isTotal(op) &&
+  if (hasFixedColumns(op) && !isTotal(op) && !getGroupSize(op) &&
       complement(place.getColumns(), total) !=
           complement(alone.getColumns(), total))
     return op->emitOpError("expected the columns of ")
@@ -78,6 +80,7 @@ private:
     return op->emitOpError("reads operand ")
            << operand.getOperandNumber()
            << (own.afterRows   ? " outside the column where a total"
+               : own.groupSize ? " outside the group where a reduction"
                : own.perColumn ? " outside the row and column where a scan"
                                : " outside the row where a reduction")
            << " of this kernel computes it";
@@ -110,9 +113,12 @@ private:
       inputs = {place, /*perColumn=*/true};
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
       bool total = isTotal(op);
+      int64_t group = getGroupSize(op);
       inputs = {AxisMap::ofReduction(reduce).invert().apply(
-                    total ? getColumnsOf(place) : getRowsOf(place)),
-                total, total};
+                    total   ? getColumnsOf(place)
+                    : group ? getGroupsOf(place, group)
+                            : getRowsOf(place)),
+                total || group, total, group};
       if (!inputs)
         return op->emitOpError("expected rows that split its result evenly, "
                                "got ")

@@ -92,6 +92,7 @@ void bindReductions(nb::module_ &ops) {
            {"sum", sum},
            {"prod", prod},
            {"mean", mean},
+           {"logsumexp", logSumExp},
            {"variance", variance},
            {"amax", amax},
            {"amin", amin},

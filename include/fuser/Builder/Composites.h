@@ -16,6 +16,7 @@ namespace fuser {
 Expr mean(const Expr &x, const Dims &dims, bool keep = false);
 Expr softmax(const Expr &x, int64_t dim = -1);
 Expr logSoftmax(const Expr &x, int64_t dim = -1);
+Expr logSumExp(const Expr &x, const Dims &dims, bool keep = false);
 
 /// The statistics keep the input's rank, and the type that they were computed
 /// in.

@@ -40,6 +40,10 @@ def ConvertFusionToGPUPass : Pass<"convert-fusion-to-gpu", "mlir::ModuleOp"> {
     | `fusion.status` | The address of the device's status word. |
     | `fusion.check = N` | What to store there if the kernel's check `N` fails. |
   }];
+  let options = [
+    Option<"computeCapability", "sm", "int", "80",
+           "The compute capability, whose instructions it may use: 90 for sm_90">
+  ];
   let dependentDialects = [
     "mlir::arith::ArithDialect",
     "mlir::gpu::GPUDialect",

@@ -8,14 +8,17 @@
 namespace fuser::fusion {
 
 /// The accesses that change along every axis, and so make the traffic.
-Nodes getBulkAccesses(const KernelGraph &graph);
+Nodes getBulkAccesses(KernelGraph &graph);
+
+/// The offsets of an operand's first and last element in memory.
+Bounds getSpan(const KernelGraph &graph, unsigned operand);
 
 /// Whether neighbours along the axis are mostly neighbours in memory.
 bool isContiguous(KernelGraph &graph, const Node &access, Axis axis);
 
 /// For a kernel with no columns, and with an access that is contiguous in
-/// another direction than its elements: a tile whose rows run that way. Or
-/// null.
+/// another direction than its elements: a tile whose rows run that way. Or else
+/// one whose columns are the parts of a concat, or null.
 PlaceAttr findTile(KernelGraph &graph);
 
 /// The offset at which a row starts in the main access, which a schedule can
@@ -34,6 +37,8 @@ struct Exchange {
   int64_t vector;
   /// Whether each line ends where the next begins, so that the tile is one run.
   bool isFlat;
+  /// The lines before the step's first, into which peeled rows reach back.
+  int64_t halo = 0;
 };
 /// Nothing, if the access moves directly.
 std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,

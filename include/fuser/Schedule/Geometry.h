@@ -3,6 +3,7 @@
 #ifndef FUSER_SCHEDULE_GEOMETRY_H
 #define FUSER_SCHEDULE_GEOMETRY_H
 
+#include "fuser/Schedule/Guards.h"
 #include "fuser/Schedule/KernelGraph.h"
 
 namespace fuser::fusion {
@@ -32,6 +33,9 @@ inline int64_t getCapacity(ScheduleAttr schedule) {
   return getTileExtent(schedule, Axis::Columns) * schedule.getCluster() -
          getMaxShift(schedule);
 }
+
+/// The outputs for each block of a pass that finishes reductions.
+int64_t getFinishingTeams(ScheduleAttr schedule, Guards &guards, Size outputs);
 
 /// The grid has `numParts` neighbouring blocks for each of `numRowBlocks`.
 struct Geometry {

@@ -36,6 +36,7 @@ struct Node {
     Check,    ///< The operand if it is below `index` and not negative, or -1.
     Random,   ///< Element `index` of `op`, whose seed is the operand.
     Reduce,   ///< `op`, of the operand; an argmax adds the element's position.
+    Group,    ///< The same, in this column's group of `number` neighbours.
     Total,    ///< `op`, of the operand in all rows.
     Scan,     ///< The operand's sum up to this column.
     Store,    ///< As `Load`. `op` is the scatter, if there is one.
@@ -45,6 +46,8 @@ struct Node {
   /// The element type, as tensors have it.
   mlir::Type type;
   llvm::SmallVector<const Node *, 3> operands;
+  /// For a `Reduce` it may be an `exp`: the node is then the *online* sum of
+  /// `exp(x - max(x))`, for which one sweep is enough.
   mlir::Operation *op = nullptr;
   mlir::TypedAttr value;
   /// The launch's operand, or for `Check` the launch's check.
@@ -88,13 +91,15 @@ struct Sweep {
 
 struct KernelGraph {
   /// Checks the kernel's function and expands it, or reports why it cannot.
-  /// `tile` is that of the schedule.
-  static std::unique_ptr<KernelGraph> expand(mlir::func::FuncOp kernel,
-                                             PlaceAttr tile = {});
+  /// `tile` and `isOnline` are those of the schedule.
+  static std::unique_ptr<KernelGraph>
+  expand(mlir::func::FuncOp kernel, PlaceAttr tile = {}, bool isOnline = false);
 
-  KernelGraph(mlir::func::FuncOp kernel, PlaceAttr tile)
-      : kernel(kernel), tile(tile), space(kernel) {}
+  KernelGraph(mlir::func::FuncOp kernel, PlaceAttr tile, bool isOnline)
+      : kernel(kernel), tile(tile), isOnline(isOnline), space(kernel) {}
 
+  /// The columns of the widest `Group`, or 1.
+  int64_t getGroupSize() const;
   /// The store of a scatter that needs one thread to walk the columns in order,
   /// or null.
   const Node *getOrderedStore() const;
@@ -105,6 +110,7 @@ struct KernelGraph {
 
   mlir::func::FuncOp kernel;
   PlaceAttr tile;
+  bool isOnline;
   IndexSpace space;
   /// The variable, and its extent.
   Size row, numRows;

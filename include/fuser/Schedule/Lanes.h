@@ -10,6 +10,8 @@ namespace fuser::fusion {
 
 /// The widest access that a thread can make.
 constexpr int64_t maxAccessBytes = 16;
+/// The width of a register.
+constexpr int64_t wordBytes = 4;
 /// The neighbouring elements that one run of Philox serves.
 constexpr int64_t randomBlockSize = 4;
 
@@ -37,6 +39,14 @@ public:
   bool isRun(Size index, int64_t alignment);
   /// Whether a load or store can move its lanes in aligned vectors.
   bool isVectorAccess(const Node &access);
+  /// For a load of a run that is not aligned: an index that is as far past an
+  /// aligned one, in elements. Null if the load does not gain from reading the
+  /// aligned vectors around it.
+  Size getMisalignment(const Node &load);
+  /// Whether the access moves in vectors in either way.
+  bool movesInVectors(const Node &access) {
+    return isVectorAccess(access) || getMisalignment(access);
+  }
 
 private:
   /// A run counts up by one.

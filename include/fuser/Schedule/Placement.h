@@ -38,6 +38,21 @@ bool hasInnerRows(mlir::Operation *op);
 bool canBeTotal(mlir::Operation *op);
 /// Whether it is placed so.
 bool isTotal(mlir::Operation *op);
+/// The most neighbouring columns that can be a group.
+constexpr int64_t maxGroupSize = 128;
+/// If the op has one result for each group of that many neighbouring columns:
+/// as a reduction of just those, or as its placement repeats each element. Or
+/// 0.
+int64_t getGroupSize(mlir::Operation *op);
+/// Places a reduction in wider rows than its own, as one over groups. Null, if
+/// it is not over few enough neighbours.
+PlaceAttr adoptRowsInGroups(PlaceAttr alone, PlaceAttr rows);
+/// A placement whose columns are the groups of this one's. Null, if they do not
+/// split that way.
+PlaceAttr getGroupsOf(PlaceAttr place, int64_t size);
+/// The reverse: all columns of a group have the same element.
+PlaceAttr repeatInGroups(PlaceAttr place, int64_t size);
+
 /// Exchanges the rows and the columns.
 PlaceAttr transpose(PlaceAttr place);
 /// A placement with no rows, as what follows from a total has.
@@ -59,6 +74,9 @@ struct Availability {
   bool perColumn = false;
   /// Whether it follows from a total, and so is known only after the last row.
   bool afterRows = false;
+  /// If set, the columns of `place` count groups of this size, and each element
+  /// is known throughout its group.
+  int64_t groupSize = 0;
 
   explicit operator bool() const { return place != nullptr; }
 

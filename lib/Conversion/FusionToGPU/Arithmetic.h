@@ -22,6 +22,9 @@ inline bool isUnsigned(mlir::Type type) {
 
 /// As `fusion.cast`.
 Reg emitCast(Reg value, mlir::Type from, mlir::Type to);
+/// The same for pairs of lanes and an 8-bit float, with the instruction of
+/// sm_89.
+Reg emitFp8Cast(Reg value, mlir::Type from, mlir::Type to);
 inline Reg widen(Reg value, mlir::Type type) {
   return emitCast(value, type, getComputeType(type));
 }

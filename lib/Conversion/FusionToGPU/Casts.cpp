@@ -3,6 +3,7 @@
 #include "Arithmetic.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
@@ -75,6 +76,17 @@ static Reg encodeFp8(Reg value, Type type) {
   return (code | (bits >> 24 & 0x80)).resize(builder.getI8Type());
 }
 
+/// Left to ptxas, the upper half of a word takes two instructions.
+static Reg widenPairs(Reg value) {
+  Builder &builder = value.getBuilder();
+  Reg words = value.regroup(builder.getI32Type());
+  Regs lanes;
+  for (int64_t word : llvm::seq(words.getWidth()))
+    for (Reg bits : {words.lane(word) << 16, words.lane(word) & ~0xffff})
+      lanes.push_back(bits.bitcast(builder.getF32Type()));
+  return Reg::join(lanes);
+}
+
 static Reg toFloat(Reg value, Type from, Type to) {
   Type wide = getComputeType(to);
   if (isUnsigned(from))
@@ -92,7 +104,9 @@ static Reg toFloat(Reg value, Type from, Type to) {
 Reg emitCast(Reg value, Type from, Type to) {
   if (from == to)
     return value;
-  if (Type wide = getComputeType(from); wide != from)
+  if (from.isBF16() && value.getWidth() % 2 == 0)
+    value = widenPairs(value);
+  else if (Type wide = getComputeType(from); wide != from)
     value = from.getIntOrFloatBitWidth() == 8
                 ? decodeFp8(value, from)
                 : value.castTo<arith::ExtFOp>(wide);
@@ -104,6 +118,32 @@ Reg emitCast(Reg value, Type from, Type to) {
     return value.resize(getRegisterType(to), isUnsigned(from));
   return callIntrinsic(isUnsigned(to) ? "llvm.fptoui.sat" : "llvm.fptosi.sat",
                        value, getRegisterType(to));
+}
+
+Reg emitFp8Cast(Reg value, Type from, Type to) {
+  ImplicitLocOpBuilder &builder = value.getBuilder();
+  Type wide = builder.getF32Type();
+  value = emitCast(value, from, wide);
+  Reg magnitudes = value.apply<math::AbsFOp>(), largest = magnitudes.lane(0);
+  for (int64_t lane : llvm::seq<int64_t>(1, value.getWidth()))
+    largest = largest.apply<arith::MaximumFOp>(magnitudes.lane(lane));
+
+  bool hasInfinity = isa<Float8E5M2Type>(to);
+  auto convertPairs = [&] {
+    Regs pairs;
+    for (int64_t lane = 0; lane < value.getWidth(); lane += 2)
+      pairs.push_back(value.wrap(
+          LLVM::CallIntrinsicOp::create(
+              builder, builder.getI16Type(),
+              builder.getStringAttr(hasInfinity ? "llvm.nvvm.ff.to.e5m2x2.rn"
+                                                : "llvm.nvvm.ff.to.e4m3x2.rn"),
+              ValueRange{value.lane(lane + 1), value.lane(lane)})
+              .getResult(0)));
+    return Regs{Reg::join(pairs).regroup(builder.getI8Type())};
+  };
+  // The instruction saturates where a cast overflows.
+  return branch(largest.lt(hasInfinity ? 61440 : 464), convertPairs,
+                [&] { return Regs{encodeFp8(value, to)}; })[0];
 }
 
 } // namespace fuser::fusion

@@ -6,6 +6,8 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include <cfloat>
+
 using namespace mlir;
 
 namespace fuser::fusion {
@@ -25,6 +27,21 @@ static Reg getEnd(Reg zero, Type type, bool highest) {
                            : llvm::minIntN(zero.getBits()));
 }
 
+Combiner::Combiner(const Node &node)
+    : kind(Sum), type(node.operands[0]->type),
+      exponential(dyn_cast_or_null<ExpOp>(node.op)) {
+  if (node.op)
+    kind = exponential ? Max : cast<ReduceOp>(node.op).getKind();
+}
+
+/// Under a peak of minus infinity, the terms are 0.
+Reg Combiner::exponentiate(Reg x, Reg peak) const {
+  double lowest = peak.getBits() == 32 ? -FLT_MAX : -DBL_MAX;
+  return emitMath(MathFunction::Exp, peak.getElementType(),
+                  x - peak.apply<arith::MaximumFOp>(lowest),
+                  exponential.getApprox());
+}
+
 Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
   Reg zero = Reg::constant(
       builder, builder.getZeroAttr(getRegisterType(getComputeType(type))));
@@ -40,6 +57,8 @@ Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
   if (findsPosition())
     return {value, Reg::constant(builder, builder.getI64IntegerAttr(nowhere))
                        .spread(width)};
+  if (exponential)
+    return {value, zero.spread(width)};
   return {value};
 }
 
@@ -49,30 +68,58 @@ Regs Combiner::lift(ArrayRef<Reg> element) const {
     return {value.like(1), value, value - value};
   if (findsPosition())
     return {value, element.back()};
+  if (exponential)
+    return {value, value.like(1)};
   return {value};
 }
 
 /// Chan, Golub and LeVeque's update.
 static Regs combineMoments(const Regs &lhs, const Regs &rhs) {
   Reg count = lhs[0] + rhs[0], gap = rhs[1] - lhs[1];
-  Reg share = rhs[0] / count.apply<arith::MaxNumFOp>(1);
+  // The share only weighs two means, so its last bits do not matter.
+  Reg share = emitMath(MathFunction::Div, count.getElementType(),
+                       {rhs[0], count.apply<arith::MaxNumFOp>(1)},
+                       /*approx=*/true)
+                  .where(lhs[0].ne(0), 1);
   // Scaling before squaring keeps an empty side from making 0 * infinity.
   return {count, lhs[1] + gap * share,
           lhs[2] + rhs[2] + gap * (gap * (lhs[0] * share))};
 }
 
-Regs Combiner::combine(const Regs &lhs, const Regs &rhs) const {
+/// The moments of all lanes. Distances from one of them cancel only mildly.
+static Regs findMoments(Reg values, int64_t width) {
+  Reg first = values.lane(0), sum = first - first, squares = sum;
+  for (int64_t lane : llvm::seq<int64_t>(1, width)) {
+    Reg gap = values.lane(lane) - first;
+    sum = sum + gap;
+    squares = gap.apply<math::FmaOp>(gap, squares);
+  }
+  Reg shift = sum * (1.0 / static_cast<double>(width));
+  return {first.like(width), first + shift,
+          (-shift).apply<math::FmaOp>(sum, squares)};
+}
+
+Regs Combiner::combine(const Regs &lhs, const Regs &rhs, bool isOrdered) const {
   if (kind == Variance)
     return combineMoments(lhs, rhs);
   Reg a = lhs[0], b = rhs[0];
   if (findsPosition()) {
-    Reg wins = a.compare(kind == ArgMax ? Predicate::GT : Predicate::LT, b,
-                         isUnsigned(type));
-    Reg earlier = lhs[1].lt(rhs[1]);
-    wins = wins | (a.eq(b) & earlier);
+    auto beats = [&](Predicate greater, Predicate less) {
+      return a.compare(kind == ArgMax ? greater : less, b, isUnsigned(type));
+    };
+    Reg earlier = isOrdered ? Reg() : lhs[1].lt(rhs[1]);
+    Reg wins = isOrdered
+                   ? beats(Predicate::GE, Predicate::LE)
+                   : beats(Predicate::GT, Predicate::LT) | (a.eq(b) & earlier);
     if (a.isFloat())
-      wins = wins | (a.isNaN() & (~b.isNaN() | earlier));
+      wins =
+          wins | (isOrdered ? a.isNaN() : a.isNaN() & (~b.isNaN() | earlier));
     return {a.where(wins, b), lhs[1].where(wins, rhs[1])};
+  }
+  if (exponential) {
+    Reg peak = a.apply<arith::MaximumFOp>(b);
+    return {peak,
+            lhs[1] * exponentiate(a, peak) + rhs[1] * exponentiate(b, peak)};
   }
   if (kind == Sum || kind == Prod)
     return {kind == Sum ? a + b : a * b};
@@ -99,7 +146,67 @@ Regs Combiner::add(const Regs &state, ArrayRef<Reg> element, Reg mask) const {
   return {count, mean, gap.apply<math::FmaOp>(value - mean, state[2])};
 }
 
+/// Combines neighbours first.
+template <typename T>
+static T foldTree(SmallVector<T, 4> tree, auto combine) {
+  for (size_t next = 0; next + 1 < tree.size(); next += 2)
+    tree.push_back(combine(tree[next], tree[next + 1]));
+  return tree.back();
+}
+
+/// Two 16-bit lanes take one instruction.
+static Reg findExtremeOfPairs(MathFunction function, Reg values) {
+  Type type = values.getElementType();
+  Reg words = values.regroup(values.getBuilder().getI32Type());
+  Regs pairs;
+  for (int64_t word : llvm::seq(words.getWidth()))
+    pairs.push_back(words.lane(word).regroup(type));
+  return foldTree(
+      pairs, [&](Reg a, Reg b) { return emitMath(function, type, {a, b}); });
+}
+
+Regs Combiner::fold(const Regs &state, ArrayRef<Reg> element, int64_t width,
+                    Reg mask, bool isOrdered) const {
+  // A mask that the lanes share is applied once, after they are combined.
+  Reg laneMask = mask && mask.getWidth() > 1 ? std::exchange(mask, {}) : Reg();
+  Regs lanes = keep(lift(element), laneMask);
+  if (kind == Variance && !laneMask)
+    return combine(state, keep(findMoments(lanes[1], width), mask));
+
+  Reg values = lanes[0];
+  int64_t count = width;
+  if ((kind == Max || kind == Min) && !laneMask &&
+      (type.isBF16() || type.isF16()) && element[0].getWidth() > 2) {
+    lanes = lift(findExtremeOfPairs(
+        kind == Max ? MathFunction::Max : MathFunction::Min, element[0]));
+    count = 2;
+  }
+  SmallVector<Regs, 4> tree;
+  for (int64_t lane : llvm::seq(count))
+    tree.push_back(
+        llvm::map_to_vector<4>(lanes, [&](Reg x) { return x.lane(lane); }));
+  Regs all = keep(foldTree(tree,
+                           [&](const Regs &a, const Regs &b) {
+                             return combine(a, b, isOrdered && !laneMask);
+                           }),
+                  mask);
+  if (!exponential)
+    return combine(state, all);
+
+  // With the peak known first, each lane takes one exponential.
+  Reg peak = state[0].apply<arith::MaximumFOp>(all[0]);
+  Reg terms = exponentiate(values, peak);
+  Regs sums;
+  for (int64_t lane : llvm::seq(width))
+    sums.push_back(terms.lane(lane));
+  return {peak, state[1].apply<math::FmaOp>(
+                    exponentiate(state[0], peak),
+                    foldTree(sums, std::plus()).where(mask, 0))};
+}
+
 Reg Combiner::finish(const Regs &state) const {
+  if (exponential) // A peak that is not finite makes the result NaN.
+    return state[1] + (state[0] - state[0]);
   if (findsPosition())
     return state[1].where(state[1].ne(nowhere), 0);
   return emitCast(kind == Variance ? state[2] / state[0] : state[0],

@@ -9,26 +9,27 @@
 namespace fuser::fusion {
 
 /// Sums up elements in a state: one value, or an extreme with its position, or
-/// a count with the mean and the squared distances from it.
+/// a count with the mean and the squared distances from it, or a maximum with
+/// the exponentials of the distances from it.
 class Combiner {
 public:
-  /// `type` is that of the elements.
-  Combiner(ReduceKind kind, mlir::Type type) : kind(kind), type(type) {}
-  /// That of a reduction, a total or a scan.
-  explicit Combiner(const Node &node)
-      : Combiner(node.kind == Node::Scan
-                     ? ReduceKind::Sum
-                     : llvm::cast<ReduceOp>(node.op).getKind(),
-                 node.operands[0]->type) {}
+  /// That of a reduction, a total, a group or a scan.
+  explicit Combiner(const Node &node);
 
   /// The state of no elements, in each of `width` lanes.
   Regs getEmpty(mlir::ImplicitLocOpBuilder &builder, int64_t width = 1) const;
   /// The state of one element, which an argmax follows with its position.
   Regs lift(llvm::ArrayRef<Reg> element) const;
-  Regs combine(const Regs &lhs, const Regs &rhs) const;
+  Regs combine(const Regs &lhs, const Regs &rhs) const {
+    return combine(lhs, rhs, /*isOrdered=*/false);
+  }
   /// As `combine` with one element in each lane, or with none where the lanes'
   /// common `mask` is off.
   Regs add(const Regs &state, llvm::ArrayRef<Reg> element, Reg mask) const;
+  /// The same for all lanes together, as one state of scalars. If `isOrdered`,
+  /// the positions of an argmax rise with the lanes.
+  Regs fold(const Regs &state, llvm::ArrayRef<Reg> element, int64_t width,
+            Reg mask, bool isOrdered = false) const;
   /// The empty state in the lanes where `mask` is off.
   Regs keep(Regs state, Reg mask) const;
   Reg finish(const Regs &state) const;
@@ -40,9 +41,14 @@ private:
   bool findsPosition() const {
     return kind == ReduceKind::ArgMax || kind == ReduceKind::ArgMin;
   }
+  Regs combine(const Regs &lhs, const Regs &rhs, bool isOrdered) const;
+  Reg exponentiate(Reg x, Reg peak) const;
 
   ReduceKind kind;
+  /// Of the elements.
   mlir::Type type;
+  /// Null, except for an online sum.
+  mutable ExpOp exponential;
 };
 
 } // namespace fuser::fusion

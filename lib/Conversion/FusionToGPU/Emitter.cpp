@@ -52,7 +52,8 @@ void storeForTeam(const KernelGraph &graph, const Sweep &sweep,
 // Whole rows
 //===----------------------------------------------------------------------===//
 
-void emitRows(Sweeper &sweeper, Reg tile, Reg round) {
+void emitRows(Sweeper &sweeper, Reg tile, Reg round,
+              ArrayRef<Reg> loaded = {}) {
   ThreadBlock &block = sweeper.block;
   int64_t stages = block.schedule.getStages();
   if (stages) {
@@ -63,7 +64,7 @@ void emitRows(Sweeper &sweeper, Reg tile, Reg round) {
                        (round - 1).where(round.gt(0), stages - 1));
     awaitCopies(block.builder, stages - 1);
   }
-  sweeper.enterRows(tile, round);
+  sweeper.enterRows(tile, round, loaded);
   for (const Sweep &sweep : block.graph.sweeps) {
     if (sweep.columns) {
       for (auto &[key, state] : sweeper.sweepColumns(sweep))
@@ -78,7 +79,6 @@ void emitRows(Sweeper &sweeper, Reg tile, Reg round) {
                  isAlone ? Reg()
                          : block.team.getMember().eq(0) & block.part.eq(0));
   }
-  block.team.finishExchanges(/*repeats=*/block.schedule.getRowBlocks());
 }
 
 void loopOverRows(Sweeper &sweeper) {
@@ -90,18 +90,30 @@ void loopOverRows(Sweeper &sweeper) {
     sweeper.stage.fill(block.rowBlock + step * round, step.like(round));
   sweeper.loadInvariants();
 
+  // The loop carries its two counters, the next rows' own loads, and the sums.
   Regs &sums = sweeper.totals.getSums();
-  sums.push_back(step.like(0));
-  sums =
+  auto pack = [&](Reg round, Reg parity, const Regs &loaded) {
+    Regs carried{round, parity};
+    carried.append(loaded);
+    carried.append(sums);
+    return carried;
+  };
+  auto iterate = [&](Reg tile, const Regs &carried) {
+    ArrayRef<Reg> rest = carried;
+    Reg round = rest.consume_front(), parity = rest.consume_front();
+    sums.assign(rest.take_back(sums.size()));
+    Regs next = sweeper.loadAhead(tile + step);
+    block.team.alternate(parity);
+    emitRows(sweeper, tile, stages > 1 ? round : step.like(0),
+             rest.drop_back(sums.size()));
+    return pack((round + 1).where(round.lt(stages - 1), 0), parity ^ 1, next);
+  };
+  Regs last =
       loop(block.rowBlock, builder.getSize(block.geometry.numRowTiles), step,
-           Regs(sums), [&](Reg tile, const Regs &carried) {
-             sums = carried;
-             emitRows(sweeper, tile, stages > 1 ? sums.back() : step.like(0));
-             sums.back() =
-                 (sums.back() + 1).where(sums.back().lt(stages - 1), 0);
-             return sums;
-           });
-  sums.pop_back();
+           pack(step.like(0), builder.getThread().like(0),
+                sweeper.loadAhead(block.rowBlock)),
+           iterate);
+  sums.assign(ArrayRef(last).take_back(sums.size()));
   if (stages > 1)
     awaitCopies(builder, 0);
 }
@@ -118,6 +130,7 @@ void emitWhole(const ScheduledKernel &kernel) {
     else
       emitRows(sweeper, block.rowBlock, kernel.builder.getIndex(0));
     totals = sweeper.totals.publish();
+    block.team.finishExchanges();
   });
 
   for (const Sweep &sweep : graph.closingSweeps) {

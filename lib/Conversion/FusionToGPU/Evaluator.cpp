@@ -4,6 +4,7 @@
 
 #include "Arithmetic.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Schedule/Accesses.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -20,42 +21,64 @@ Evaluator::Cell Evaluator::makeCell(Slot slot, Reg column) {
   return {Indices(builder, graph.space, lanes, variables)};
 }
 
-void Evaluator::setRows(ArrayRef<Coordinate> positions) {
+/// Which lanes from `first` on are in `[0, count)`.
+Reg Evaluator::getInside(Reg first, Size variable, Size count) {
+  Reg end = builder.getSize(count);
+  if (!lanes.getPhase() && lanes.hasUniformSign(count - 1 - variable))
+    return first.below(end);
+  // As bits of one word, the lanes are cheap to keep and to test together.
+  auto lanesBelow = [&](Reg limit) {
+    Reg number = (limit - first)
+                     .apply<arith::MaxSIOp>(0)
+                     .apply<arith::MinSIOp>(lanes.getWidth())
+                     .resize(builder.getI32Type());
+    return ~(number.like(-1) << number);
+  };
+  Reg bits = lanesBelow(end);
+  if (lanes.getPhase())
+    bits = bits & ~lanesBelow(end.like(0));
+  Regs inside;
+  for (int64_t lane : llvm::seq(lanes.getWidth()))
+    inside.push_back((bits & (1 << lane)).ne(0));
+  return Reg::join(inside);
+}
+
+void Evaluator::setRows(ArrayRef<Coordinate> positions,
+                        ArrayRef<Coordinate> alike) {
+  shifts.clear();
+  if (Size phase = lanes.getPhase()) {
+    rows.assign(alike.empty() ? positions : alike);
+    for (int64_t row : llvm::seq(std::ssize(rows)))
+      shifts.push_back(makeCell({row}, {}).indices.getFirstLane(phase) &
+                       (lanes.getWidth() - 1));
+  }
   rows.assign(positions);
   cells.clear();
-  for (int64_t row : llvm::seq(std::ssize(rows))) {
-    Cell &cell = cells[nullptr].emplace_back(makeCell({row}, {}));
-    if (rows[row].mayOverrun)
-      cell.rowMask = cell.indices.getMask(graph.numRows - 1 - graph.row);
+  for (auto [number, row] : llvm::enumerate(rows)) {
+    Cell &cell = cells[nullptr].emplace_back(
+        makeCell({static_cast<int64_t>(number)}, {}));
+    if (!row.mayOverrun)
+      continue;
+    cell.rowMask = lanes.getAxis() == Axis::Rows
+                       ? getInside(row.value, graph.row, graph.numRows)
+                       : row.value.below(builder.getSize(graph.numRows));
   }
-  if (Size phase = lanes.getPhase())
-    shift =
-        getIndices(nullptr, {}).getFirstLane(phase) & (lanes.getWidth() - 1);
 }
 
 void Evaluator::setColumns(const Columns &columns,
                            ArrayRef<Coordinate> positions) {
   std::vector<Cell> step;
   for (int64_t column : llvm::seq(std::ssize(positions))) {
-    Reg mask, first = positions[column].value;
-    if (shift)
-      first = first - shift;
+    auto [position, mayOverrun] = positions[column];
     for (int64_t row : llvm::seq(std::ssize(rows))) {
+      Reg first = shifts.empty() ? position : position - shifts[row];
       Cell &cell = step.emplace_back(makeCell({row, column}, first));
-      if (!mask && positions[column].mayOverrun)
-        mask = shift
-                   ? cell.indices.getAllLanes(columns.variable)
-                         .below(builder.getSize(columns.count))
-                   : cell.indices.getMask(columns.count - 1 - columns.variable);
       cell.rowMask = cells[nullptr][row].rowMask;
-      cell.columnMask = mask;
+      if (mayOverrun)
+        cell.columnMask = getInside(first, columns.variable, columns.count);
     }
   }
   cells[&columns] = std::move(step);
-}
-
-Reg Evaluator::getColumnMask(const Columns &columns, Slot slot) {
-  return cells[&columns][slot.column * rows.size()].columnMask;
 }
 
 Evaluator::Cell &Evaluator::getCell(const Columns *columns, Slot slot) {
@@ -73,6 +96,19 @@ void Evaluator::set(const Node &node, Slot slot, Reg value) {
 void Evaluator::evaluate(const Node &node, Slot slot) {
   if (!get(node, slot))
     set(node, slot, compute(node, slot));
+}
+
+void Evaluator::issue(const Node &load, Slot slot) {
+  Cell &cell = getCell(load, slot);
+  if (get(load, slot) || cell.windows.contains(&load))
+    return;
+  Access access = getAccess(load, slot, /*asRun=*/true);
+  if (Size shift = lanes.getMisalignment(load))
+    cell.windows.try_emplace(&load, builder, access,
+                             cell.indices.getFirstLane(shift),
+                             getSpan(graph, load.number));
+  else
+    set(load, slot, access.load());
 }
 
 Reg Evaluator::getMask(const Node &node, Slot slot) {
@@ -95,8 +131,11 @@ Access Evaluator::getAccess(const Node &node, Slot slot, bool asRun) {
 
 Reg Evaluator::compute(const Node &node, Slot slot) {
   Indices &indices = getCell(node, slot).indices;
-  Regs operands = llvm::map_to_vector<4>(
-      node.operands, [&](const Node *operand) { return get(*operand, slot); });
+  Regs operands =
+      llvm::map_to_vector<4>(node.operands, [&](const Node *operand) {
+        evaluate(*operand, slot);
+        return get(*operand, slot);
+      });
   switch (node.kind) {
   case Node::Constant:
     return Reg::constant(builder, node.value);
@@ -107,8 +146,14 @@ Reg Evaluator::compute(const Node &node, Slot slot) {
   case Node::Holds:
     return indices.getMask(node.conditions);
   case Node::Load:
-    return getAccess(node, slot, /*asRun=*/true).load();
+    issue(node, slot);
+    if (Reg value = get(node, slot))
+      return value;
+    return getCell(node, slot).windows.at(&node).getLanes();
   case Node::Cast:
+    if (isa<Float8E4M3FNType, Float8E5M2Type>(node.type) &&
+        builder.computeCapability >= 89 && operands[0].getWidth() > 1)
+      return emitFp8Cast(operands[0], node.operands[0]->type, node.type);
     return emitCast(operands[0], node.operands[0]->type, node.type);
   case Node::Select:
     return operands[1].where(operands[0], operands[2]);

@@ -20,13 +20,13 @@ namespace fuser {
 #define GEN_PASS_DEF_CONVERTFUSIONTOGPUPASS
 #include "fuser/Conversion/Passes.h.inc"
 
-static LogicalResult convertKernel(func::FuncOp kernel) {
+static LogicalResult convertKernel(func::FuncOp kernel, int computeCapability) {
   auto schedule = kernel->getAttrOfType<ScheduleAttr>(scheduleName);
   if (!schedule)
     return kernel.emitError("expected a kernel with a ")
            << scheduleName << ", which --fusion-schedule adds";
   std::unique_ptr<KernelGraph> graph =
-      KernelGraph::expand(kernel, schedule.getTile());
+      KernelGraph::expand(kernel, schedule.getTile(), schedule.getOnline());
   Guards guards(kernel);
   if (!graph || failed(verifySchedule(*graph, schedule, guards)))
     return failure();
@@ -34,7 +34,7 @@ static LogicalResult convertKernel(func::FuncOp kernel) {
   IRRewriter rewriter(kernel);
   auto module =
       gpu::GPUModuleOp::create(rewriter, kernel.getLoc(), kernel.getName());
-  KernelBuilder builder(module, schedule.getIndexBits());
+  KernelBuilder builder(module, schedule.getIndexBits(), computeCapability);
   emitKernel(builder, *graph, schedule, guards);
   gpu::GPUFuncOp func = builder.finish();
 
@@ -58,10 +58,12 @@ static LogicalResult convertKernel(func::FuncOp kernel) {
 namespace {
 struct ConvertFusionToGPUPass final
     : impl::ConvertFusionToGPUPassBase<ConvertFusionToGPUPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (func::FuncOp func :
          llvm::make_early_inc_range(getOperation().getOps<func::FuncOp>()))
-      if (isKernel(func) && failed(convertKernel(func)))
+      if (isKernel(func) && failed(convertKernel(func, computeCapability)))
         return signalPassFailure();
   }
 };

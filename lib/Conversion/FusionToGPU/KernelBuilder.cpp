@@ -16,8 +16,10 @@ namespace fuser::fusion {
 
 constexpr StringLiteral sharedSymbol = "shared_memory";
 
-KernelBuilder::KernelBuilder(gpu::GPUModuleOp module, int64_t indexBits)
+KernelBuilder::KernelBuilder(gpu::GPUModuleOp module, int64_t indexBits,
+                             int computeCapability)
     : ImplicitLocOpBuilder(module.getLoc(), module.getContext()),
+      computeCapability(computeCapability),
       indexType(getIntegerType(indexBits)) {
   Size zero = Size::get(getContext(), 0);
   shared = workspace = {zero, zero};

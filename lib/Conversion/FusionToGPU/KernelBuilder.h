@@ -13,7 +13,8 @@ namespace fuser::fusion {
 /// memory that the body turns out to need.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  KernelBuilder(mlir::gpu::GPUModuleOp module, int64_t indexBits);
+  KernelBuilder(mlir::gpu::GPUModuleOp module, int64_t indexBits,
+                int computeCapability);
 
   /// Ends the body and writes the signature.
   mlir::gpu::GPUFuncOp finish();
@@ -42,6 +43,7 @@ public:
   void releaseShared() { shared.used = shared.used * 0; }
   Reg getShared(Size offset);
   Reg getWorkspace(Size offset);
+  Reg advance(Value pointer, Reg bytes);
 
   /// Emits what the blocks of the next pass do. Unless the pass `isOnly`, the
   /// kernel first asks which one it runs.
@@ -52,14 +54,14 @@ public:
                mlir::Type result = {});
   void synchronize();
 
+  const int computeCapability;
+
 private:
   struct Arena {
     Size used, size;
 
     Size reserve(Size bytes);
   };
-
-  Reg advance(Value pointer, Reg bytes);
 
   mlir::gpu::GPUFuncOp func;
   mlir::Type indexType;

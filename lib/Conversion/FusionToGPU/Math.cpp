@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 #include <cmath>
 #include <numbers>
@@ -141,6 +142,61 @@ static Reg approximate(MathFunction function, Reg a, Reg b) {
   }
 }
 
+/// The correctly rounded quotients of several lanes by one f32. A product with
+/// the reciprocal and one correction give them, short of overflow and underflow
+/// (Brisebarre, Muller and Raina, 2004).
+static Reg divideByShared(Reg a, Reg b) {
+  constexpr float low = 0x1p-60F, high = 0x1p60F;
+  Type word = a.getBuilder().getI32Type();
+  // Doubling drops the sign, and subtracting one makes zero the largest.
+  auto rank = [&](Reg x) { return x.bitcast(word) * 2 - 1; };
+  Reg least = rank(a.lane(0)), sum = b;
+  for (int64_t lane : llvm::seq(a.getWidth())) {
+    least = least.apply<arith::MinUIOp>(rank(a.lane(lane)));
+    sum = sum + a.lane(lane).apply<math::AbsFOp>();
+  }
+  Reg reciprocal = b.like(1) / b;
+  return branch(
+      b.gt(low) & sum.lt(high) & rank(b.like(low)).below(least),
+      [&] {
+        Reg guess = a * reciprocal;
+        Reg excess = guess.apply<math::FmaOp>(b, -a);
+        return Regs{excess.apply<math::FmaOp>(-reciprocal, guess)};
+      },
+      [&] { return Regs{a / b}; })[0];
+}
+
+static Reg divideFloats(Reg a, Reg b) {
+  APFloat divisor(0.0F);
+  bool isPowerOfTwo = matchPattern(Value(b), m_ConstantFloat(&divisor)) &&
+                      divisor.getExactInverse(nullptr);
+  bool isShared = a.getWidth() > 2 && b.getWidth() == 1 && b.getBits() == 32;
+  return isShared && !isPowerOfTwo ? divideByShared(a, b) : a / b;
+}
+
+/// Forms that are good to about 2^-17 of the result, which a float of 16 bits
+/// or fewer cannot tell from the exact one. Null for other functions.
+static Reg emitForNarrowResult(MathFunction function, Reg x) {
+  switch (function) {
+  case Exp: { // Squaring reaches the subnormals, which the instruction flushes.
+    Reg root = approximate(Exp2, x * (std::numbers::log2e / 2), {});
+    return root * root;
+  }
+  case Sigmoid: { // So does scaling.
+    Reg power = approximate(Exp2, x * -std::numbers::log2e, {});
+    return approximate(Div, x.like(0.25), power.apply<math::FmaOp>(0.25, 0.25));
+  }
+  case Tanh: { // Near zero, the approximate form cancels.
+    Reg square = x * x;
+    Reg series = square.apply<math::FmaOp>(2.0 / 15, -1.0 / 3)
+                     .apply<math::FmaOp>(square, 1);
+    return (x * series).where(square.lt(1.0 / 64), approximate(Tanh, x, {}));
+  }
+  default:
+    return {};
+  }
+}
+
 static Reg floorDivideFloats(Reg a, Reg b) {
   Reg remainder = a % b;
   Reg quotient = (a - remainder) / b;
@@ -199,7 +255,7 @@ static Reg emitFloatMath(MathFunction function, ArrayRef<Reg> operands) {
   case Sigmoid:
     return a.like(1) / ((-a).apply<math::ExpOp>() + 1);
   case Div:
-    return a / b;
+    return divideFloats(a, b);
   case FloorDiv:
     return floorDivideFloats(a, b);
   case Rem:
@@ -244,7 +300,9 @@ Reg emitMath(MathFunction function, Type type, ArrayRef<Reg> operands,
   if (Type wide = getComputeType(type); wide != type && !packs) {
     auto widened =
         llvm::map_to_vector(operands, [&](Reg x) { return widen(x, type); });
-    return emitCast(emitMath(function, wide, widened, approx), wide, type);
+    Reg cheap = approx ? Reg() : emitForNarrowResult(function, widened[0]);
+    return emitCast(cheap ? cheap : emitMath(function, wide, widened, approx),
+                    wide, type);
   }
 
   Reg a = operands.front(), b = operands.back();

@@ -66,9 +66,7 @@ static Reg loadWhole(const Access &access) {
     loaded =
         LLVM::LoadOp::create(builder, packed, address, getAlignment(access));
   }
-  Reg result(builder,
-             builder.createOrFold<vector::BitCastOp>(elements, loaded));
-  return access.run == 1 ? result.lane(0) : result;
+  return Reg(builder, loaded).regroup(elements.getElementType());
 }
 
 static Reg loadLanes(const Access &access, int64_t width) {
@@ -89,6 +87,66 @@ Reg Access::load() const {
         allLanes(mask), [&] { return Regs{loadWhole(withoutMask(*this))}; },
         [&] { return Regs{loadLanes(*this, run)}; })[0];
   return type.isInteger(1) ? value.ne(0) : value;
+}
+
+/// All but the last word, once the bytes have moved down by `bytes` modulo 4.
+static Regs shiftDown(ArrayRef<Reg> words, Reg bytes) {
+  Regs moved;
+  for (auto [low, high] : llvm::zip(words, words.drop_front()))
+    moved.push_back(high.apply<LLVM::FshrOp>(low, bytes * 8));
+  return moved;
+}
+
+Window::Window(KernelBuilder &builder, const Access &run, Reg shift,
+               Bounds span)
+    : type(run.type), run(run.run) {
+  int64_t bytes = getByteWidth(type), piece = getAlignment(run) / bytes;
+  shift = shift & (piece - 1);
+  Reg first = run.offset - shift;
+  Size starts = span.high - span.low + 2 - run.run - piece;
+  Reg isInside = (first - builder.getSize(span.low))
+                     .below(builder.getSize(max(starts, starts * 0)));
+  auto split = [&](Regs &into, Reg elements) {
+    Reg packed = elements.regroup(builder.getI32Type());
+    for (int64_t word : llvm::seq(packed.getWidth()))
+      into.push_back(packed.lane(word));
+  };
+  Reg isWanted = anyLane(run.mask);
+  for (int64_t start = 0; start <= run.run; start += piece)
+    split(words,
+          loadWhole({type,
+                     run.pointer.wrap(getAddress({type, run.pointer, first})),
+                     first.like(start), piece, both(isWanted, isInside)}));
+
+  // At the tensor's ends the vectors do not exist, and the elements that do
+  // come one by one. Each pushes the earlier ones down.
+  Reg count = first.like(0).where(~both(isWanted, ~isInside), run.run + piece);
+  words = loop(count, 1, words, [&](Reg lane, Regs pushed) {
+    Reg exists = (first + lane - builder.getSize(span.low))
+                     .below(builder.getSize(span.high - span.low + 1));
+    pushed.push_back(loadWhole({type, run.pointer, first + lane, 1, exists})
+                         .bitcast(builder.getIntegerType(8 * bytes))
+                         .resize(builder.getI32Type(), /*isUnsigned=*/true));
+    if (bytes == wordBytes)
+      return Regs(llvm::drop_begin(pushed));
+    return shiftDown(pushed, pushed.back().like(bytes));
+  });
+  this->shift = shift.resize(builder.getI32Type()) * bytes;
+}
+
+Reg Window::getLanes() const {
+  Regs moved = words;
+  int64_t count = run * getByteWidth(type) / wordBytes;
+  for (int64_t step = (std::ssize(words) - count) / 2; step > 0; step /= 2) {
+    Reg moves = (shift & step * wordBytes).ne(0);
+    for (int64_t word : llvm::seq(std::ssize(moved) - step))
+      moved[word] = moved[word + step].where(moves, moved[word]);
+  }
+  if (getByteWidth(type) < wordBytes)
+    moved = shiftDown(ArrayRef(moved).take_front(count + 1), shift);
+  moved.truncate(count);
+  Reg lanes = Reg::join(moved).regroup(getMemoryType(type));
+  return type.isInteger(1) ? lanes.ne(0) : lanes;
 }
 
 static void storeWhole(const Access &access, Reg value) {

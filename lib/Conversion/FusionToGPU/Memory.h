@@ -4,6 +4,7 @@
 #define FUSER_LIB_CONVERSION_FUSIONTOGPU_MEMORY_H
 
 #include "KernelBuilder.h"
+#include "fuser/Schedule/IndexSpace.h"
 
 namespace fuser::fusion {
 
@@ -26,6 +27,24 @@ struct Access {
   void store(Reg value) const;
   /// Not for a run.
   void addAtomically(Reg value) const;
+};
+
+/// A misaligned run that is on its way as the aligned vectors around it.
+class Window {
+public:
+  /// The run starts `shift` elements past an aligned one. Elements of the
+  /// tensor's `span` may be read even where no lane wants them.
+  Window(KernelBuilder &builder, const Access &run, Reg shift, Bounds span);
+
+  /// Waits for the vectors, and cuts the lanes out.
+  Reg getLanes() const;
+
+private:
+  mlir::Type type;
+  int64_t run;
+  /// In bytes.
+  Reg shift;
+  Regs words;
 };
 
 /// Starts a copy of one aligned run of up to 16 bytes to shared memory. It

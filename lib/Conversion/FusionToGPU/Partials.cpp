@@ -2,8 +2,6 @@
 
 #include "Partials.h"
 
-#include <bit>
-
 using namespace mlir;
 
 namespace fuser::fusion {
@@ -41,15 +39,6 @@ void WorkspaceArray::store(const Regs &values, Reg part, Reg output,
                            Reg mask) const {
   for (auto [field, value] : llvm::enumerate(values))
     getAccess(field, part, output, mask).store(value);
-}
-
-/// Enough to read whole sectors, and more if that still leaves many blocks.
-static int64_t chooseTeams(Interval outputs, int64_t threads) {
-  constexpr uint64_t fewest = 8, blocks = 128;
-  uint64_t teams = std::max(
-      fewest, std::bit_floor(std::max<int64_t>(outputs.min, 0) / blocks));
-  teams = std::min(teams, std::bit_ceil<uint64_t>(outputs.max));
-  return std::min<int64_t>(teams, threads & -threads);
 }
 
 static Regs combineParts(KernelBuilder &builder, const Partials &partials,
@@ -97,7 +86,7 @@ void addFinishingPass(const ScheduledKernel &kernel, const Columns *columns,
   KernelBuilder &builder = kernel.builder;
   Size outputs = columns ? columns->count : kernel.graph.numRows;
   int64_t threads = kernel.schedule.getThreads();
-  int64_t teams = chooseTeams(kernel.guards.getRange(outputs), threads);
+  int64_t teams = getFinishingTeams(kernel.schedule, kernel.guards, outputs);
   builder.addPass(ceilDiv(outputs, teams), /*isOnly=*/false, [&] {
     Team team(builder, Axis::Rows, teams, threads / teams);
     Lanes lanes(kernel.graph, kernel.guards, Axis::Rows, 1);

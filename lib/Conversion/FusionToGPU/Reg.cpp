@@ -37,6 +37,14 @@ Reg Reg::lane(int64_t number) const {
   return wrap(builder->createOrFold<vector::ExtractOp>(value, number));
 }
 
+Reg Reg::slice(int64_t first, int64_t width) const {
+  if (getWidth() <= width)
+    return *this;
+  return join(
+      llvm::map_to_vector(llvm::seq(first, first + width),
+                          [&](int64_t number) { return lane(number); }));
+}
+
 Reg Reg::spread(int64_t width) const {
   if (width == getWidth())
     return *this;
@@ -81,6 +89,15 @@ Reg Reg::likeInteger(int64_t number) const {
   return constant(*builder, IntegerAttr::get(getElementType(), bits));
 }
 
+Reg Reg::regroup(Type element) const {
+  Value lanes = builder->createOrFold<vector::BroadcastOp>(
+      VectorType::get(getWidth(), getElementType()), value);
+  int64_t width = getWidth() * getBits() / element.getIntOrFloatBitWidth();
+  Reg regrouped = wrap(builder->createOrFold<vector::BitCastOp>(
+      VectorType::get(width, element), lanes));
+  return width == 1 ? regrouped.lane(0) : regrouped;
+}
+
 Reg Reg::resize(Type element, bool isUnsigned) const {
   if (element.getIntOrFloatBitWidth() < getBits())
     return castTo<arith::TruncIOp>(element);
@@ -121,7 +138,9 @@ Reg Reg::select(Reg condition, Reg otherwise) const {
 Reg both(Reg lhs, Reg rhs) {
   if (!lhs || !rhs)
     return lhs ? lhs : rhs;
-  return lhs & rhs;
+  // Lane by lane, LLVM can join the tests of neighbouring bits.
+  return Reg::mapLanes({lhs, rhs},
+                       [](ArrayRef<Reg> lane) { return lane[0] & lane[1]; });
 }
 
 template <typename Op>

@@ -32,6 +32,7 @@ public:
   mlir::Type with(mlir::Type element) const;
 
   Reg lane(int64_t number) const;
+  Reg slice(int64_t first, int64_t width) const;
   /// Repeats a scalar, if `width` is above 1.
   Reg spread(int64_t width) const;
   /// A vector of these scalars, or the only one.
@@ -63,6 +64,8 @@ public:
   Reg bitcast(mlir::Type element) const {
     return castTo<mlir::arith::BitcastOp>(element);
   }
+  /// The same bits, as more or fewer lanes.
+  Reg regroup(mlir::Type element) const;
   /// Extends or truncates an integer.
   Reg resize(mlir::Type element, bool isUnsigned = false) const;
 

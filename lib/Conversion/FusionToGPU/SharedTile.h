@@ -23,10 +23,17 @@ public:
   void fill();
   /// To the tensor.
   void drain();
-  /// The lanes of this thread's slot.
-  Access at(Slot slot) const;
+  /// The lanes of this thread's slot, which a peeled row has moved back by
+  /// `shift`.
+  Access at(Slot slot, Reg shift = {}) const;
 
 private:
+  /// A vector of the tile that this thread moves, by its first element.
+  struct Share {
+    Reg first;
+    /// Null if it always does.
+    Reg exists;
+  };
   /// A vector of the tile, as the tensor has it.
   struct Chunk {
     std::unique_ptr<Evaluator> evaluator;
@@ -34,12 +41,11 @@ private:
   };
 
   Reg getOffset(Reg line, Reg position) const;
-  /// Emits `body` for this thread's chunks, by their first element, in batches.
-  void forEachBatch(llvm::function_ref<void(llvm::ArrayRef<Reg>)> body);
-  Chunk getChunk(Reg first);
-  /// For a flat tile: the run that starts at `first`, and how much of it
+  llvm::SmallVector<Share> getShares() const;
+  Chunk getChunk(Share share);
+  /// For a flat tile: the run that starts at `own`, and how much of it
   /// exists.
-  std::pair<Access, Reg> getRun(Reg first);
+  std::pair<Access, Reg> getRun(Reg own);
 
   ThreadBlock &block;
   const Node &access;

@@ -52,6 +52,16 @@ bool isLoad(const Node &node) { return node.kind == Node::Load; }
 
 } // namespace
 
+Nodes Sweeper::getDirectLoads(bool perRow) const {
+  llvm::SetVector<const Node *> needs;
+  for (const Sweep &sweep : block.graph.sweeps)
+    needs.insert_range(sweep.needs);
+  return llvm::filter_to_vector<6>(needs, [&](const Node *node) {
+    return isLoad(*node) && node->lookups.empty() && node->onRow == perRow &&
+           !node->columns == perRow;
+  });
+}
+
 void Sweeper::loadInvariants() {
   if (!block.schedule.getHeld())
     return;
@@ -63,13 +73,7 @@ void Sweeper::loadInvariants() {
       return Regs();
     });
   }
-  llvm::SetVector<const Node *> needs;
-  for (const Sweep &sweep : block.graph.sweeps)
-    needs.insert_range(sweep.needs);
-  for (const Node *node : needs) {
-    if (!isLoad(*node) || node->onRow || !node->columns ||
-        !node->lookups.empty())
-      continue;
+  for (const Node *node : getDirectLoads(/*perRow=*/false)) {
     for (int64_t column : llvm::seq(block.schedule.getColumnUnroll())) {
       first.evaluate(*node, {0, column});
       invariants.emplace_back(node, Slot{0, column},
@@ -78,28 +82,45 @@ void Sweeper::loadInvariants() {
   }
 }
 
-void Sweeper::enterRows(Reg tile, Reg buffer) {
+Regs Sweeper::loadAhead(Reg tile) {
+  Evaluator later(block.builder, block.graph, block.lanes);
+  block.enterRows(later, tile, /*mayBeBeyond=*/true);
+  Regs values;
+  for (const Node *load : getDirectLoads(/*perRow=*/true))
+    for (Slot slot : block.getSlots(/*withColumns=*/false)) {
+      later.evaluate(*load, slot);
+      values.push_back(later.get(*load, slot));
+    }
+  return values;
+}
+
+void Sweeper::enterRows(Reg tile, Reg buffer, ArrayRef<Reg> ahead) {
   rowTile = tile;
   round = buffer;
   held.clear();
   block.enterRows(evaluator, tile);
+  if (ahead.empty())
+    return;
+  for (const Node *load : getDirectLoads(/*perRow=*/true))
+    for (Slot slot : block.getSlots(/*withColumns=*/false))
+      evaluator.set(*load, slot, ahead.consume_front());
 }
 
 Accumulators Sweeper::sweepColumns(const Sweep &sweep) {
   const Columns &columns = *sweep.columns;
-  Nodes needs;
-  for (const Node *node : sweep.needs) {
-    if (node->columns)
-      needs.push_back(node);
-    else
-      for (Slot slot : block.getSlots(/*withColumns=*/false))
-        evaluator.evaluate(*node, slot);
-  }
+  Nodes needs, rowNeeds;
+  for (const Node *node : sweep.needs)
+    (node->columns ? needs : rowNeeds).push_back(node);
+  SmallVector<Slot> rowSlots = block.getSlots(/*withColumns=*/false);
+  issueLoads(rowNeeds, rowSlots, isLoad);
+  for (const Node *node : rowNeeds)
+    for (Slot slot : rowSlots)
+      evaluate(*node, slot);
 
   accumulators.clear();
   for (const Node *node : llvm::concat<const Node *const>(needs, sweep.roots))
     if (node->kind == Node::Reduce || node->kind == Node::Scan)
-      for (Slot slot : block.getSlots(/*withColumns=*/false))
+      for (Slot slot : rowSlots)
         accumulators[{node, slot.row}] = Combiner(*node).getEmpty(
             block.builder, getWidth(block.schedule, Axis::Rows));
   assign(accumulators, block.forEachStep(columns, flatten(accumulators),
@@ -153,6 +174,20 @@ void Sweeper::startExchanges(const Nodes &needs, const Nodes &roots,
       tile->fill();
 }
 
+bool Sweeper::isInTensor(const Node &node) const {
+  return isLoad(node) && !tiles.contains(&node) && !stage.holds(node);
+}
+
+void Sweeper::issueLoads(const Nodes &needs, ArrayRef<Slot> slots,
+                         function_ref<bool(const Node &)> isWanted) {
+  for (const Node *node : getWithInputs(needs, isWanted))
+    for (Slot slot : slots)
+      if (isInTensor(*node))
+        evaluator.issue(*node, slot);
+      else
+        evaluate(*node, slot);
+}
+
 void Sweeper::emitStep(const Nodes &needs, const Nodes &roots,
                        const Columns &columns, Step step) {
   enterStep(columns, step);
@@ -162,27 +197,16 @@ void Sweeper::emitStep(const Nodes &needs, const Nodes &roots,
   // All loads from the tensors are on their way before any is awaited.
   SmallVector<Slot> slots = block.getSlots(/*withColumns=*/true);
   startExchanges(needs, roots, step);
-  auto isOnChip = [&](const Node *node) {
-    return tiles.contains(node) || stage.holds(*node);
-  };
-  auto isDirect = [&](const Node &node) {
-    return isLoad(node) && node.lookups.empty() && !isOnChip(&node);
-  };
-  auto evaluateAll = [&](const Nodes &nodes) {
-    for (const Node *node : nodes)
-      for (Slot slot : slots)
-        evaluate(*node, slot);
-  };
-  evaluateAll(getWithInputs(needs, isDirect));
+  issueLoads(needs, slots, [&](const Node &node) {
+    return isInTensor(node) && node.lookups.empty();
+  });
   if (llvm::any_of(tiles,
                    [](const auto &tile) { return isLoad(*tile.first); })) {
     commitCopies(block.builder);
     awaitCopies(block.builder, 0);
     block.builder.synchronize();
   }
-  evaluateAll(getWithInputs(needs, [&](const Node &node) {
-    return isLoad(node) && !isOnChip(&node);
-  }));
+  issueLoads(needs, slots, [&](const Node &node) { return isInTensor(node); });
 
   for (Slot slot : slots)
     emitSlot(needs, roots, columns, slot);
@@ -237,10 +261,13 @@ void Sweeper::evaluate(const Node &node, Slot slot) {
     return;
   if (node.kind == Node::Scan)
     evaluator.set(node, slot, scan(node, slot));
+  else if (node.kind == Node::Group)
+    evaluator.set(node, slot, reduceGroups(node, slot));
   else if (stage.holds(node))
     evaluator.set(node, slot, stage.read(node, slot, current, round));
   else if (tiles.contains(&node))
-    evaluator.set(node, slot, tiles[&node]->at(slot).load());
+    evaluator.set(node, slot,
+                  tiles[&node]->at(slot, evaluator.getShift(slot)).load());
   else
     evaluator.evaluate(node, slot);
 }
@@ -255,21 +282,28 @@ void Sweeper::accumulate(const Node &reduce, const Columns &columns,
   Reg mask = evaluator.getColumnMask(columns, slot);
   Regs &total = accumulators[{&reduce, slot.row}];
   int64_t width = getWidth(block.schedule, Axis::Columns);
-  if (width == 1) {
-    total = combiner.add(total, element, mask);
-    return;
-  }
+  const Node &position = *reduce.operands.back();
+  total = width == 1 ? combiner.add(total, element, mask)
+                     : combiner.fold(total, element, width, mask,
+                                     position.kind == Node::Index &&
+                                         block.lanes.isRun(position.index, 1));
+}
 
-  // A mask that the lanes share is applied once, after they are combined.
-  Regs state = combiner.lift(element);
-  if (mask && mask.getWidth() > 1)
-    state = combiner.keep(state, std::exchange(mask, {}));
-  SmallVector<Regs> tree;
-  for (int64_t lane : llvm::seq(width))
-    tree.push_back(getLane(state, lane));
-  for (size_t next = 0; next + 1 < tree.size(); next += 2)
-    tree.push_back(combiner.combine(tree[next], tree[next + 1]));
-  total = combiner.combine(total, combiner.keep(tree.back(), mask));
+Reg Sweeper::reduceGroups(const Node &group, Slot slot) {
+  Combiner combiner(group);
+  int64_t vector = block.schedule.getVector(), size = group.number;
+  int64_t width = std::min(vector, size);
+  Regs results;
+  for (int64_t first = 0; first < vector; first += width) {
+    Regs element = llvm::map_to_vector<4>(group.operands, [&](const Node *x) {
+      return evaluator.get(*x, slot).slice(first, width);
+    });
+    Partial partial{combiner, combiner.fold(combiner.getEmpty(block.builder),
+                                            element, width, {})};
+    block.team.reduceInWarp(partial, size / width);
+    results.append(width == vector ? 1 : width, combiner.finish(partial.state));
+  }
+  return Reg::join(results);
 }
 
 Reg Sweeper::scan(const Node &node, Slot slot) {

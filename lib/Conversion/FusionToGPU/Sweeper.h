@@ -20,8 +20,11 @@ public:
 
   /// Loads what all rows share, once for a loop over them.
   void loadInvariants();
-  /// `round` tells which of the stage's buffers has these rows.
-  void enterRows(Reg tile, Reg round);
+  /// Starts the loads that have one element for each row of a later tile.
+  Regs loadAhead(Reg tile);
+  /// `round` tells which of the stage's buffers has these rows, and `ahead` is
+  /// empty or what `loadAhead` gave for them.
+  void enterRows(Reg tile, Reg round, llvm::ArrayRef<Reg> ahead = {});
   /// Returns the states of its reductions, combined over the team.
   Accumulators sweepColumns(const Sweep &sweep);
 
@@ -31,7 +34,14 @@ public:
   Totals totals;
 
 private:
+  /// The loads of all sweeps whose positions need no lookup.
+  Nodes getDirectLoads(bool perRow) const;
   void enterStep(const Columns &columns, Step step);
+  /// Whether it is a load that has not been copied to shared memory.
+  bool isInTensor(const Node &node) const;
+  /// Starts the wanted loads, after whatever their positions need.
+  void issueLoads(const Nodes &needs, llvm::ArrayRef<Slot> slots,
+                  llvm::function_ref<bool(const Node &)> isWanted);
   void emitStep(const Nodes &needs, const Nodes &roots, const Columns &columns,
                 Step step);
   void emitSlot(const Nodes &needs, const Nodes &roots, const Columns &columns,
@@ -40,6 +50,7 @@ private:
   void startExchanges(const Nodes &needs, const Nodes &roots, Step step);
   void evaluate(const Node &node, Slot slot);
   void accumulate(const Node &reduce, const Columns &columns, Slot slot);
+  Reg reduceGroups(const Node &group, Slot slot);
   Reg scan(const Node &node, Slot slot);
   void combineMembers();
 

@@ -12,6 +12,7 @@
 #include "Arithmetic.h"
 #include "Memory.h"
 #include "fuser/Schedule/Geometry.h"
+#include "fuser/Schedule/Lanes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -56,17 +57,21 @@ Team::Team(KernelBuilder &builder, Axis inner, int64_t numTeams,
     std::swap(number, member);
 }
 
-void Team::synchronize(bool ordersMemory) {
+void Team::synchronize(Fence fence) {
   if (cluster == 1)
     return builder.synchronize();
-  builder.callNvvm(ordersMemory ? "barrier.cluster.arrive.aligned"
-                                : "barrier.cluster.arrive.relaxed.aligned");
+  // A full fence would also wait for the thread's stores to the tensors.
+  if (fence == Fence::Shared)
+    builder.callNvvm("fence.release.sync_restrict.space.cta.scope.cluster");
+  builder.callNvvm(fence == Fence::All
+                       ? "barrier.cluster.arrive.aligned"
+                       : "barrier.cluster.arrive.relaxed.aligned");
   builder.callNvvm("barrier.cluster.wait.aligned");
 }
 
-void Team::finishExchanges(bool repeats) {
-  if (wordsUsed != 0 && (repeats || cluster > 1))
-    synchronize(/*ordersMemory=*/false);
+void Team::finishExchanges() {
+  if (wordsUsed != 0 && cluster > 1)
+    synchronize(Fence::None);
 }
 
 Reg Team::shuffle(Reg value, Reg operand, gpu::ShuffleMode mode) {
@@ -80,7 +85,6 @@ Reg Team::shuffle(Reg value, Reg operand, gpu::ShuffleMode mode) {
   });
 }
 
-/// Combines the states within each aligned group of that many members.
 void Team::reduceInWarp(Partial &partial, int64_t members) {
   for (int64_t distance = 1; distance < members; distance *= 2) {
     Regs own = partial.state, other;
@@ -104,20 +108,23 @@ int64_t Team::countWords(ArrayRef<Reg> values) const {
 }
 
 /// Finds words that no member still reads.
-Size Team::reserve(int64_t words) {
-  constexpr int64_t wordBytes = 4, maxStateWords = 6, maxThreads = 1024;
-  wordsUsed += words;
-  if (wordsUsed <= capacity)
-    return builder.reserveShared(words * wordBytes);
+Reg Team::reserve(int64_t words) {
+  constexpr int64_t maxStateWords = 6, maxThreads = 1024;
+  int64_t bytes = words * wordBytes, places = parity ? 2 : 1;
+  wordsUsed += places * words;
+  if (wordsUsed <= capacity) {
+    Reg first = builder.getShared(builder.reserveShared(places * bytes));
+    return parity ? builder.advance(first, parity * bytes) : first;
+  }
   if (!overflow)
     overflow = builder.reserveShared(maxStateWords * maxThreads * wordBytes);
-  synchronize(/*ordersMemory=*/false);
-  return overflow;
+  synchronize(Fence::None);
+  return builder.getShared(overflow);
 }
 
 /// Shares the values of each warp's last member, and returns where they are.
 Reg Team::publish(ArrayRef<Reg> values) {
-  Reg words = builder.getShared(reserve(countWords(values)));
+  Reg words = reserve(countWords(values));
   when((member & (inWarp - 1)).eq(inWarp - 1), [&] {
     Reg slot = (member >> llvm::Log2_64(inWarp)) * numTeams + number;
     for (Reg value : values)
@@ -126,7 +133,7 @@ Reg Team::publish(ArrayRef<Reg> values) {
                std::exchange(slot, slot + numWarps * numTeams)}
             .store(word);
   });
-  synchronize();
+  synchronize(Fence::Shared);
   return words;
 }
 

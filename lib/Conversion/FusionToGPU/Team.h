@@ -29,6 +29,8 @@ public:
 
   /// Gives each member the same combination of all members' states.
   void allReduce(llvm::MutableArrayRef<Partial> partials);
+  /// The same within each aligned group of that many members of a warp.
+  void reduceInWarp(Partial &partial, int64_t members);
 
   struct Prefix {
     /// The sums over the earlier members, and over all.
@@ -36,18 +38,21 @@ public:
   };
   Prefix scan(Reg value);
 
-  /// Waits for all members. `ordersMemory` makes their accesses visible.
-  void synchronize(bool ordersMemory = true);
-  /// Waits until no member reads the exchanges so far, before a loop repeats
-  /// them or a block of a cluster ends.
-  void finishExchanges(bool repeats);
+  /// The members' earlier accesses that a barrier makes visible.
+  enum class Fence : uint8_t { None, Shared, All };
+  /// Waits for all members.
+  void synchronize(Fence fence = Fence::All);
+  /// In a loop, the exchanges take turns between two places by this bit. A
+  /// member can then start a round while others still read the last one's.
+  void alternate(Reg bit) { parity = bit; }
+  /// Keeps the blocks of a cluster alive while others read their exchanges.
+  void finishExchanges();
 
 private:
   Reg shuffle(Reg value, Reg operand, mlir::gpu::ShuffleMode mode);
-  void reduceInWarp(Partial &partial, int64_t members);
   void reduceAcrossWarps(llvm::MutableArrayRef<Partial> partials);
   int64_t countWords(llvm::ArrayRef<Reg> values) const;
-  Size reserve(int64_t words);
+  Reg reserve(int64_t words);
   Reg publish(llvm::ArrayRef<Reg> values);
   Regs fetch(Reg words, int64_t &position, llvm::ArrayRef<Reg> like, Reg warp);
 
@@ -63,7 +68,7 @@ private:
   int64_t stride;
   /// The members in one warp, and the warps that a team spans.
   int64_t inWarp, numWarps;
-  Reg thread, number, member;
+  Reg thread, number, member, parity;
 };
 
 } // namespace fuser::fusion

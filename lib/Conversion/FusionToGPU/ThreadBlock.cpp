@@ -43,7 +43,8 @@ void ThreadBlock::enterRows(Evaluator &evaluator, Reg tile,
   int64_t extent = getTileExtent(schedule, Axis::Rows);
   bool isWhole = !mayBeBeyond && guards.isMultiple(graph.numRows, extent);
   evaluator.setRows(
-      getCoordinates(Axis::Rows, tile * extent, isWhole ? extent : 0));
+      getCoordinates(Axis::Rows, tile * extent, isWhole ? extent : 0),
+      getCoordinates(Axis::Rows, rowBlock * extent));
 }
 
 void ThreadBlock::enterStep(Evaluator &evaluator, const Columns &columns,

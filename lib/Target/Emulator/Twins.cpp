@@ -11,6 +11,7 @@
 #include "Grid.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfenv>
 #include <cmath>
@@ -82,6 +83,15 @@ T widenHalf(_Float16 x) {
   return loadElement(DType::F16, reinterpret_cast<std::byte *>(&x));
 }
 
+/// `Largest` is the type's, to which the instruction saturates.
+template <DType Type, int Largest>
+uint16_t narrowPair(float high, float low) {
+  std::array<std::byte, 2> pair;
+  storeElement(Type, std::clamp<float>(low, -Largest, Largest), &pair[0]);
+  storeElement(Type, std::clamp<float>(high, -Largest, Largest), &pair[1]);
+  return std::bit_cast<uint16_t>(pair);
+}
+
 template <uint32_t Bytes>
 void copyOf(std::byte *target, const std::byte *source, uint32_t count) {
   copyLater(target, source, count, Bytes);
@@ -118,6 +128,7 @@ std::span<const Twin> intrinsicTwins() {
 
       {"barrier.cluster.arrive.aligned", arriveInCluster},
       {"barrier.cluster.arrive.relaxed.aligned", arriveInCluster},
+      {"fence.release.sync_restrict.space.cta.scope.cluster", [] {}},
       {"mapa.shared.cluster", mapToBlock},
       {"cp.async.ca.shared.global.4.s", copyOf<4>},
       {"cp.async.ca.shared.global.8.s", copyOf<8>},
@@ -166,6 +177,8 @@ std::span<const Twin> intrinsicTwins() {
       {"d2i.lo", [](double x) { return std::bit_cast<uint64_t>(x); }},
       {"d2i.rn", roundToInt<double>},
       {"f2i.rn", roundToInt<float>},
+      {"ff.to.e4m3x2.rn", narrowPair<DType::F8E4M3, 448>},
+      {"ff.to.e5m2x2.rn", narrowPair<DType::F8E5M2, 57344>},
       {"lohi.i2d",
        [](uint32_t low, uint32_t high) {
          return std::bit_cast<double>(uint64_t{high} << 32 | low);

@@ -10,6 +10,7 @@ from fuser._core import BoxedGraph
 from fuser._torch import private
 from fuser._torch.decompositions import get_decompositions
 from fuser._torch.input_views import view_updated_inputs
+from fuser._torch.saving import prefer_recomputing
 from fuser._torch.seeds import seed_random_ops
 from fuser._torch.translator import Translator
 
@@ -31,6 +32,7 @@ def _compile_forward(module: GraphModule, inputs: Sequence[Any]) -> BoxedGraph:
 
 def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
     seed_random_ops(joint)
+    prefer_recomputing(joint)
     return private.partition(joint, *args, **kwargs)
 
 

@@ -78,7 +78,7 @@ LogicalResult ScheduleAttr::verify(
     int64_t rowThreads, int64_t rowUnroll, int64_t columnThreads,
     int64_t columnUnroll, bool held, int64_t cluster, int64_t split,
     int64_t owners, int64_t rowBlocks, int64_t stages, bool peel, bool exchange,
-    PlaceAttr tile, int64_t occupancy, int64_t indexBits) {
+    bool online, PlaceAttr tile, int64_t occupancy, int64_t indexBits) {
   constexpr int64_t maxThreads = 1024, maxVector = 16, maxElements = 256;
   constexpr int64_t maxCluster = 16, maxGrid = 4096, maxStages = 8, warp = 32;
   bool isInWarps = inner == Axis::Columns && columnThreads > 0 &&
@@ -107,13 +107,14 @@ LogicalResult ScheduleAttr::verify(
                   "no held, cluster, row_blocks or stages with split"),
         std::pair(stages > 1 && !(held && rowBlocks),
                   "held and row_blocks with several stages"),
-        std::pair(peel && (inner != Axis::Columns || rowUnroll > 1),
-                  "inner = columns and no row_unroll with peel"),
+        std::pair(peel && inner != Axis::Columns, "inner = columns with peel"),
+        std::pair(peel && rowBlocks && rowUnroll > 1,
+                  "no row_unroll with peel and row_blocks"),
         std::pair(
             peel && rowBlocks * rowThreads % vector != 0,
             "whole vectors of rows in each round of row_blocks with peel"),
-        std::pair(exchange && (cluster > 1 || stages || peel),
-                  "no cluster, stages or peel with exchange"),
+        std::pair(exchange && (cluster > 1 || stages),
+                  "no cluster or stages with exchange"),
         std::pair(owners > 1 && (rowUnroll > 1 || held || rowBlocks),
                   "no row_unroll, held or row_blocks with owners")})
     if (isWrong)

@@ -35,7 +35,9 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
   LogicalResult schedule(func::FuncOp kernel, Example values) {
     auto schedule = kernel->getAttrOfType<ScheduleAttr>(scheduleName);
     std::unique_ptr<KernelGraph> graph =
-        KernelGraph::expand(kernel, schedule ? schedule.getTile() : nullptr);
+        schedule ? KernelGraph::expand(kernel, schedule.getTile(),
+                                       schedule.getOnline())
+                 : KernelGraph::expand(kernel);
     if (PlaceAttr tile = graph && !schedule ? findTile(*graph) : nullptr)
       graph = KernelGraph::expand(kernel, tile);
     if (!graph)
@@ -47,9 +49,22 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
 
     Guards guards(kernel, std::move(values));
     DeviceLimits device{multiprocessors, sharedBytes, maxCluster};
-    if (!schedule)
-      schedule = forceSeed ? drawSchedule(*graph, guards, device, forceSeed)
-                           : chooseSchedule(*graph, guards, device);
+    auto pick = [&] {
+      return forceSeed ? drawSchedule(*graph, guards, device, forceSeed)
+                       : chooseSchedule(*graph, guards, device);
+    };
+    if (!schedule) {
+      schedule = pick();
+      // Where registers hold the row, a second sweep costs less than rescaling.
+      if (graph->sweeps.size() > 1 &&
+          (forceSeed ? forceSeed % 2 : !schedule.getHeld())) {
+        auto online = KernelGraph::expand(kernel, {}, /*isOnline=*/true);
+        if (online->sweeps.size() < graph->sweeps.size()) {
+          graph = std::move(online);
+          schedule = pick();
+        }
+      }
+    }
     addGuards(*graph, schedule, guards);
     kernel->setAttr(scheduleName, schedule);
     kernel->setAttr(guardsName, guards.getAttr(&getContext()));

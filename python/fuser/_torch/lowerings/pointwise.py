@@ -1,5 +1,6 @@
 """Ops that compute each element from the elements at its position."""
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -189,6 +190,11 @@ def _rsub(op: Op, a: Any, b: Any, alpha: Any = 1) -> Any:
 @lowers("div")
 def _div(op: Op, a: Any, b: Any, rounding_mode: str | None = None) -> Any:
     a, b = _promote(op, a, b)
+    # On a GPU, PyTorch multiplies by the reciprocal of a number.
+    if op.val.is_cuda and not rounding_mode and isinstance(b, int | float):
+        divisor = b if op.dtype == DType.float64 else ctypes.c_float(b).value
+        if divisor:
+            return a * (1 / divisor)
     if rounding_mode == "floor":
         return a // b
     return ops.trunc(ops.div(a, b)) if rounding_mode else a / b

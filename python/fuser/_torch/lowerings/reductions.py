@@ -49,6 +49,7 @@ def _fold(reduce: Callable[..., Expr]) -> Callable[..., Expr]:
 lowers("sum")(_in_result_type(ops.sum))
 lowers("prod")(_in_result_type(ops.prod))
 lowers("mean")(_in_result_type(ops.mean))
+lowers("logsumexp")(_in_result_type(ops.logsumexp))
 lowers("amax", "max.default")(_in_result_type(ops.amax))
 lowers("amin", "min.default")(_in_result_type(ops.amin))
 lowers("argmax")(_position(ops.argmax))

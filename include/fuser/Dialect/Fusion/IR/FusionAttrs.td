@@ -168,6 +168,7 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     | `stages` | Each thread copies its elements to shared memory first, where the sweeps find them. Above 1, the copies run ahead in the loop over rows. |
     | `peel` | Each row's first step starts at an aligned address before the row, so that any length moves in vectors. |
     | `exchange` | Accesses that are not aligned vectors along `inner` go through a tile in shared memory, and move in whichever direction is contiguous. |
+    | `online` | A sum of `exp(x - max(x))` runs in the sweep of that maximum, and is rescaled whenever it rises. |
     | `tile` | Splits the elements of a kernel with no columns into rows and columns. |
     | `occupancy` | Registers are limited so that this many blocks fit on a multiprocessor. |
 
@@ -189,6 +190,7 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     DefaultValuedParameter<"int64_t", "0">:$stages,
     DefaultValuedParameter<"bool", "false">:$peel,
     DefaultValuedParameter<"bool", "false">:$exchange,
+    DefaultValuedParameter<"bool", "false">:$online,
     OptionalParameter<"PlaceAttr">:$tile,
     DefaultValuedParameter<"int64_t", "0">:$occupancy,
     DefaultValuedParameter<"int64_t", "64">:$index_bits);

@@ -2,7 +2,8 @@
 //
 // 1. Find the anchors: accumulations, and nodes that are needed outside.
 // 2. Carry the rows of each accumulation forward, to all that depends on it.
-//    Beside accumulations along memory, reductions across it become totals.
+//    Beside accumulations along memory, reductions across it become totals, and
+//    those over a few neighbours in a row become groups.
 // 3. Spread those rows to the other anchors, through whatever they read or are
 //    read by. A kernel with no accumulation keeps the default placements.
 // 4. Walk backward from the anchors, as the emitter will, to count the
@@ -260,6 +261,9 @@ bool KernelPlanner::Impl::placeMember(Member &member, PlaceAttr rows) {
 
 /// Places the accumulations and the anchors that depend on them.
 bool KernelPlanner::Impl::placeAccumulations() {
+  // Groups need the threads to lie along the columns.
+  bool hasInnerRows = llvm::any_of(
+      members, [](const Member &member) { return member.node->hasInnerRows; });
   for (Member &member : members) {
     const Node &node = *member.node;
     Availability &available = member.availability;
@@ -280,10 +284,22 @@ bool KernelPlanner::Impl::placeAccumulations() {
       continue;
     }
     member.rows = getRowsOf(available ? available.place : node.defaultPlace);
-    if (member.isAnchor() &&
-        !(placeMember(member, member.rows) && available.admits(member.place)))
+    int64_t group = 0;
+    if (member.isAnchor() && !placeMember(member, member.rows) &&
+        node.reduction && !hasInnerRows) {
+      member.place = adoptRowsInGroups(node.defaultPlace, member.rows);
+      group = node.defaultPlace.getNumColumns().getConstant().value_or(0);
+    }
+    if (available.groupSize && node.kind == Node::Pointwise &&
+        member.place == available.place)
+      member.place = repeatInGroups(member.place, available.groupSize);
+    if (member.isAnchor() && !(member.place && available.admits(member.place)))
       return false;
-    if (node.reduction)
+    if (group)
+      available = {graph.paths.toReader(node.reduction,
+                                        getGroupsOf(member.place, group)),
+                   /*perColumn=*/true, /*afterRows=*/false, group};
+    else if (node.reduction)
       available = {graph.paths.toReader(node.reduction, member.rows)};
     else if (node.kind == Node::Accumulation)
       available = {member.place, /*perColumn=*/true};
