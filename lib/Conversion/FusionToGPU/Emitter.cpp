@@ -62,7 +62,6 @@ void emitRows(Sweeper &sweeper, Reg tile, Reg round,
         block.builder.getSize(block.geometry.numRowBlocks) * (stages - 1);
     sweeper.stage.fill(tile + ahead,
                        (round - 1).where(round.gt(0), stages - 1));
-    awaitCopies(block.builder, stages - 1);
   }
   sweeper.enterRows(tile, round, loaded);
   for (const Sweep &sweep : block.graph.sweeps) {

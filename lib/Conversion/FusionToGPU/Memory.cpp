@@ -89,49 +89,47 @@ Reg Access::load() const {
   return type.isInteger(1) ? value.ne(0) : value;
 }
 
-/// All but the last word, once the bytes have moved down by `bytes` modulo 4.
-static Regs shiftDown(ArrayRef<Reg> words, Reg bytes) {
-  Regs moved;
-  for (auto [low, high] : llvm::zip(words, words.drop_front()))
-    moved.push_back(high.apply<LLVM::FshrOp>(low, bytes * 8));
-  return moved;
-}
+/// Wider vectors would take more registers, and more steps to shift.
+constexpr int64_t windowBytes = 8;
 
 Window::Window(KernelBuilder &builder, const Access &run, Reg shift,
                Bounds span)
     : type(run.type), run(run.run) {
-  int64_t bytes = getByteWidth(type), piece = getAlignment(run) / bytes;
+  int64_t bytes = getByteWidth(type);
+  int64_t piece = std::min(
+              run.run,
+              (getenv("PIECE") ? atoi(getenv("PIECE")) : windowBytes) / bytes),
+          length = run.run + piece; // HACK
   shift = shift & (piece - 1);
-  Reg first = run.offset - shift;
-  Size starts = span.high - span.low + 2 - run.run - piece;
-  Reg isInside = (first - builder.getSize(span.low))
-                     .below(builder.getSize(max(starts, starts * 0)));
-  auto split = [&](Regs &into, Reg elements) {
-    Reg packed = elements.regroup(builder.getI32Type());
-    for (int64_t word : llvm::seq(packed.getWidth()))
-      into.push_back(packed.lane(word));
-  };
-  Reg isWanted = anyLane(run.mask);
-  for (int64_t start = 0; start <= run.run; start += piece)
-    split(words,
-          loadWhole({type,
-                     run.pointer.wrap(getAddress({type, run.pointer, first})),
-                     first.like(start), piece, both(isWanted, isInside)}));
-
-  // At the tensor's ends the vectors do not exist, and the elements that do
-  // come one by one. Each pushes the earlier ones down.
-  Reg count = first.like(0).where(~both(isWanted, ~isInside), run.run + piece);
-  words = loop(count, 1, words, [&](Reg lane, Regs pushed) {
-    Reg exists = (first + lane - builder.getSize(span.low))
-                     .below(builder.getSize(span.high - span.low + 1));
-    pushed.push_back(loadWhole({type, run.pointer, first + lane, 1, exists})
-                         .bitcast(builder.getIntegerType(8 * bytes))
-                         .resize(builder.getI32Type(), /*isUnsigned=*/true));
-    if (bytes == wordBytes)
-      return Regs(llvm::drop_begin(pushed));
-    return shiftDown(pushed, pushed.back().like(bytes));
-  });
   this->shift = shift.resize(builder.getI32Type()) * bytes;
+  Access first{type, run.pointer, run.offset - shift, length};
+  // Whether that many elements from this lane on are in the tensor.
+  auto areInside = [&](int64_t lane, int64_t count) {
+    Size starts = span.high - span.low + 2 - count;
+    return (first.offset - builder.getSize(span.low) + lane)
+        .below(builder.getSize(max(starts, starts * 0)));
+  };
+  auto load = [&](int64_t width, function_ref<Reg(int64_t)> getMask) {
+    Regs words, pending;
+    for (int64_t lane = 0; lane < length; lane += width) {
+      Access part = getLane(first, lane);
+      pending.push_back(
+          loadWhole({type, part.pointer, part.offset, width, getMask(lane)}));
+      if ((lane + width) * bytes % wordBytes != 0)
+        continue;
+      Reg packed =
+          Reg::join(std::exchange(pending, {})).regroup(builder.getI32Type());
+      for (int64_t word : llvm::seq(packed.getWidth()))
+        words.push_back(packed.lane(word));
+    }
+    return words;
+  };
+  // At the tensor's ends the vectors do not exist, but some elements do.
+  Reg isWanted = anyLane(run.mask);
+  words = branch(
+      both(isWanted, ~areInside(0, length)),
+      [&] { return load(1, [&](int64_t lane) { return areInside(lane, 1); }); },
+      [&] { return load(piece, [&](int64_t) { return isWanted; }); });
 }
 
 Reg Window::getLanes() const {
@@ -143,7 +141,8 @@ Reg Window::getLanes() const {
       moved[word] = moved[word + step].where(moves, moved[word]);
   }
   if (getByteWidth(type) < wordBytes)
-    moved = shiftDown(ArrayRef(moved).take_front(count + 1), shift);
+    for (int64_t word : llvm::seq(count))
+      moved[word] = moved[word + 1].apply<LLVM::FshrOp>(moved[word], shift * 8);
   moved.truncate(count);
   Reg lanes = Reg::join(moved).regroup(getMemoryType(type));
   return type.isInteger(1) ? lanes.ne(0) : lanes;

@@ -2,6 +2,7 @@
 
 #include "Reg.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -195,6 +196,13 @@ Regs loop(Reg first, Reg end, Reg step, ArrayRef<Reg> initial,
         fill(builder,
              [&] { return body(end.wrap(position), wrapAll(end, carried)); });
       });
+  // Bodies come unrolled as far as that pays, but ptxas would go on.
+  auto rolled = LLVM::LoopUnrollAttr::get(op.getContext(),
+                                          /*disable=*/builder.getBoolAttr(true),
+                                          {}, {}, {}, {}, {}, {});
+  op->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                     op.getContext(), {}, {}, {}, rolled, {},
+                                     {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
   return wrapAll(end, op.getResults());
 }
 

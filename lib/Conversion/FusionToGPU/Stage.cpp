@@ -109,6 +109,12 @@ void Stage::fill(Reg rowTile, Reg round) {
     emit(false);
   }
   commitCopies(block.builder);
+  isFilling = true;
+}
+
+void Stage::await() {
+  if (std::exchange(isFilling, false))
+    awaitCopies(block.builder, block.schedule.getStages() - 1);
 }
 
 Reg Stage::read(const Node &load, Slot slot, Step step, Reg round) const {

@@ -18,6 +18,8 @@ public:
 
   /// Starts the copies for a tile of rows, which may not exist, as one group.
   void fill(Reg rowTile, Reg round);
+  /// Waits for the rows that are next, unless it has since the last `fill`.
+  void await();
   /// `round` is as it was for `fill`, and below the schedule's `stages`.
   Reg read(const Node &load, Slot slot, Step step, Reg round) const;
 
@@ -32,6 +34,7 @@ private:
 
   ThreadBlock &block;
   llvm::MapVector<const Node *, Size> regions;
+  bool isFilling = false;
 };
 
 } // namespace fuser::fusion

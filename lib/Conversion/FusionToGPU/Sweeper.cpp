@@ -117,6 +117,8 @@ Accumulators Sweeper::sweepColumns(const Sweep &sweep) {
     for (Slot slot : rowSlots)
       evaluate(*node, slot);
 
+  if (!block.schedule.getHeld())
+    stage.await();
   accumulators.clear();
   for (const Node *node : llvm::concat<const Node *const>(needs, sweep.roots))
     if (node->kind == Node::Reduce || node->kind == Node::Scan)
@@ -200,6 +202,7 @@ void Sweeper::emitStep(const Nodes &needs, const Nodes &roots,
   issueLoads(needs, slots, [&](const Node &node) {
     return isInTensor(node) && node.lookups.empty();
   });
+  stage.await();
   if (llvm::any_of(tiles,
                    [](const auto &tile) { return isLoad(*tile.first); })) {
     commitCopies(block.builder);

@@ -84,14 +84,19 @@ void Totals::combineTeams(const Node &total, Size memory) {
   Reg thread = builder.getThread(), lines = builder.getShared(memory);
   Reg count = builder.getSize(total.columns->count, thread.getElementType());
   int64_t length = getTileExtent(block.schedule, Axis::Columns);
+  int64_t teams = block.schedule.getRowThreads(),
+          unroll = std::min<int64_t>(teams, 16);
   loop(thread, count, thread.like(block.schedule.getThreads()), {},
        [&](Reg column, const Regs &) {
-         Regs sum = loop(
-             thread.like(block.schedule.getRowThreads() * length), length,
-             combiner.getEmpty(builder), [&](Reg line, const Regs &before) {
-               Access next{before[0].getElementType(), lines, line + column};
-               return combiner.combine(before, {next.load()});
-             });
+         Regs sum = loop(thread.like(teams * length), unroll * length,
+                         combiner.getEmpty(builder), [&](Reg line, Regs sum) {
+                           for (int64_t next : llvm::seq(unroll))
+                             sum = combiner.combine(
+                                 sum, {Access{sum[0].getElementType(), lines,
+                                              line + column + next * length}
+                                           .load()});
+                           return sum;
+                         });
          partials.find(&total)->second.store(sum, getPart(), column, {});
          return Regs();
        });

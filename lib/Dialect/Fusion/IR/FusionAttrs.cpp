@@ -88,12 +88,14 @@ LogicalResult ScheduleAttr::verify(
         std::tuple("row_threads", rowThreads, maxThreads),
         std::tuple("column_threads", isInWarps ? warp : columnThreads,
                    maxThreads),
-        std::tuple("cluster", cluster, maxCluster),
         std::tuple("owners", owners, maxGrid)})
     if (value < 1 || value > limit || !llvm::isPowerOf2_64(value))
       return emitError() << "expected " << name
                          << " to be a power of two up to " << limit << ", got "
                          << value;
+  if (cluster < 1 || cluster > maxCluster)
+    return emitError() << "expected cluster to be from 1 to " << maxCluster
+                       << ", got " << cluster;
   for (auto [name, value, limit] :
        {std::tuple("split", split, int64_t{INT32_MAX}),
         std::tuple("row_blocks", rowBlocks, maxGrid),

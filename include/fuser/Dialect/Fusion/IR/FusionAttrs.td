@@ -172,7 +172,7 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     | `tile` | Splits the elements of a kernel with no columns into rows and columns. |
     | `occupancy` | Registers are limited so that this many blocks fit on a multiprocessor. |
 
-    `vector`, `cluster`, `owners` and thread counts are powers of two. Along
+    `vector`, `owners` and thread counts are powers of two. Along
     columns, `column_threads` may also be any number of warps.
   }];
   let parameters = (ins
