@@ -12,20 +12,19 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
-/// Whether neighbouring rows differ in the node's position, unlike those that
-/// share a broadcast element.
-static bool changesWithEachRow(KernelGraph &graph, const Node &node) {
-  return node.kind == Node::Store || !node.lookups.empty() ||
-         llvm::is_contained(
-             llvm::make_first_range(graph.space.decompose(node.index).scales),
-             graph.row.getAtom());
-}
-
 static bool isBulk(KernelGraph &graph, const Node &node) {
-  return node.isAccess() && (node.columns || graph.columns.empty()) &&
-         !node.afterRows &&
-         (graph.numRows.is(1) ||
-          (node.onRow && changesWithEachRow(graph, node)));
+  if (!node.isAccess() || node.afterRows)
+    return false;
+  // Where only a quotient of the variable counts, neighbours share an element.
+  auto changesWith = [&](Size variable) {
+    return node.kind == Node::Store || !node.lookups.empty() ||
+           llvm::is_contained(
+               llvm::make_first_range(graph.space.decompose(node.index).scales),
+               variable.getAtom());
+  };
+  return (graph.numRows.is(1) || (node.onRow && changesWith(graph.row))) &&
+         (node.columns ? changesWith(node.columns->variable)
+                       : graph.columns.empty());
 }
 
 Nodes getBulkAccesses(KernelGraph &graph) {
@@ -200,12 +199,12 @@ bool isPeriodic(KernelGraph &graph, Size phase) {
 }
 
 Nodes getStagedLoads(KernelGraph &graph, Lanes &lanes, Guards &guards) {
-  // A peeled copy starts before its row, which must still be in the tensor.
+  // A peeled copy passes the ends of its row, into the neighbouring rows.
   auto startsInside = [&](const Node &load) {
     LinearForm form = graph.space.decompose(load.index);
     return isPeriodic(graph, load.index - load.columns->variable) &&
            llvm::all_of(form.scales, [&](auto term) {
-             return guards.isAtMost(-term.second, 0);
+             return guards.isAtMost(-term.second, -1);
            });
   };
   return llvm::filter_to_vector<6>(
@@ -263,10 +262,15 @@ std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,
   if (isContiguous(graph, access, schedule.getInner()) ||
       !isContiguous(graph, access, across))
     return std::nullopt;
+  auto isVector = [&](int64_t width) {
+    Lanes lanes(graph, guards, across, width);
+    // Single words are fast enough to need no shifting.
+    return getTileExtent(schedule, across) % width == 0 &&
+           (bytes < wordBytes ? lanes.movesInVectors(access)
+                              : lanes.isVectorAccess(access));
+  };
   int64_t vector = full;
-  while (vector > 1 &&
-         (getTileExtent(schedule, across) % vector != 0 ||
-          !Lanes(graph, guards, across, vector).movesInVectors(access)))
+  while (vector > 1 && !isVector(vector))
     vector /= 2;
   return Exchange{across, vector, /*isFlat=*/false,
                   peels ? schedule.getVector() : 0};

@@ -37,7 +37,7 @@ Geometry::Geometry(const KernelGraph &graph, ScheduleAttr schedule)
     steps = max(steps, getNumSteps(columns));
   Size room =
       floorDiv(constant(schedule.getSplit()), max(numRowTiles, numParts));
-  numParts = min(steps, max(room, numParts));
+  numParts = schedule.getHeld() ? steps : min(steps, max(room, numParts));
 }
 
 } // namespace fuser::fusion

@@ -69,8 +69,7 @@ ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards,
     }
     draft.held = below(2);
     if (!below(4) && threadBits < 9)
-      draft.cluster =
-          std::min<int64_t>(2 + below(below(2) ? 3 : 15), device.maxCluster);
+      draft.cluster = std::min<int64_t>(2L << below(4), device.maxCluster);
     draft.split = below(3) ? 0 : 1L << below(12);
     draft.owners = isOrdered ? 1L << below(3) : 1;
     draft.rowBlocks = below(3) ? 0 : 1L << below(5);
@@ -84,7 +83,7 @@ ScheduleAttr drawSchedule(KernelGraph &graph, Guards &guards,
             device.sharedBytes ||
         isMostlyIdle(graph, guards, schedule))
       continue;
-    if ((draft.held || draft.stages) &&
+    if ((draft.held || draft.stages) && !draft.split &&
         !hasAtMostColumns(graph, guards,
                           draft.held ? getCapacity(schedule) : stagedColumns))
       continue;

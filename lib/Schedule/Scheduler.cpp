@@ -34,6 +34,8 @@ constexpr int64_t minContiguousThreads = 16;
 constexpr int64_t stagedBytes = 64 << 10;
 /// Up to this length, misaligned rows move as one run of neighbouring rows.
 constexpr int64_t maxFlatLength = 256;
+/// A thread's share of a row and the most threads, where blocks loop over rows.
+constexpr int64_t usualElements = 16, widestRound = 512;
 /// The most inputs of a concat that one thread computes together.
 constexpr int64_t maxParts = 4;
 
@@ -46,16 +48,27 @@ int64_t roundDownToPowerOfTwo(int64_t number) {
       std::bit_floor<uint64_t>(std::max<int64_t>(number, 1)));
 }
 
+/// For each element. The taps of a stencil read the same cache lines.
+int64_t getLoadedBytes(const Nodes &bulk) {
+  Nodes distinct;
+  for (const Node *load : bulk)
+    if (load->kind == Node::Load &&
+        llvm::none_of(distinct, [&](const Node *other) {
+          std::optional<int64_t> gap =
+              (load->index - other->index).getConstant();
+          return load->number == other->number && gap &&
+                 std::abs(*gap) <= maxAccessBytes;
+        }))
+      distinct.push_back(load);
+  return getBytes(distinct);
+}
+
 class Scheduler {
 public:
   Scheduler(KernelGraph &graph, Guards &guards, const DeviceLimits &device)
       : graph(graph), guards(guards), device(device),
         bulk(getBulkAccesses(graph)),
-        loaded(std::max<int64_t>(2, getBytes(llvm::filter_to_vector(
-                                        bulk,
-                                        [](const Node *access) {
-                                          return access->kind == Node::Load;
-                                        })))),
+        loaded(std::max<int64_t>(2, getLoadedBytes(bulk))),
         rereads(llvm::count_if(graph.sweeps,
                                [](const Sweep &sweep) {
                                  return sweep.columns != nullptr;
@@ -69,7 +82,7 @@ private:
   int64_t getFullVector();
   int64_t chooseVector(bool mayShift, Size phase = {});
   int64_t chooseUnroll(int64_t wanted = 1);
-  int64_t findCapacity(int64_t most);
+  int64_t findCapacity(int64_t most, int64_t maxOddFactor = 7);
   int64_t findPowerAbove(Size size, int64_t most);
   bool isMostlyFlat(Axis axis);
   void handleMisalignment();
@@ -84,7 +97,11 @@ private:
   void spreadShortRows(int64_t capacity, int64_t unroll);
   void spreadLongRows();
   void spreadAlongColumns();
-  void spreadWithTotals();
+  bool spreadInCluster();
+  void spreadPersistently();
+  void spreadRound(int64_t capacity);
+  int64_t countInvariants();
+  Nodes getUnstaged();
 
   /// Whether tiles of this many rows leave some multiprocessors underfed.
   bool hasFewTiles(int64_t rows, int64_t tilesEach) {
@@ -138,7 +155,7 @@ Draft Scheduler::run() {
     if (alongRows)
       spreadAlongRows();
     else if (graph.has(Node::Total))
-      spreadWithTotals();
+      spreadPersistently();
     else
       spreadAlongColumns();
   }
@@ -212,9 +229,11 @@ void Scheduler::handleMisalignment() {
     draft.vector = aligned;
     return;
   }
-  bool isShort = draft.inner == Axis::Rows
-                     ? guards.isAtMost(graph.numRows, maxFlatLength)
-                     : hasAtMost(maxFlatLength);
+  // Flat rows cannot be copied ahead, which totals need more.
+  bool isShort =
+      draft.inner == Axis::Rows
+          ? guards.isAtMost(graph.numRows, maxFlatLength)
+          : hasAtMost(graph.has(Node::Total) ? warpSize : maxFlatLength);
   if (isShort && isMostlyFlat(draft.inner)) {
     draft.exchange = true;
     draft.vector = 1;
@@ -233,12 +252,13 @@ int64_t Scheduler::chooseUnroll(int64_t wanted) {
   return roundUpToPowerOfTwo(std::min({forMemory, forCode, int64_t{16}}));
 }
 
-/// The vectors that cover a row, or more than `most`. The candidates double,
-/// and past a few take half steps.
-int64_t Scheduler::findCapacity(int64_t most) {
+/// The vectors that cover a row, or more than `most`. The candidates are powers
+/// of two times a small odd number.
+int64_t Scheduler::findCapacity(int64_t most, int64_t maxOddFactor) {
   int64_t capacity = 1;
-  while (capacity <= most && !fits(capacity))
-    capacity += capacity < 4 ? capacity : roundDownToPowerOfTwo(capacity) / 2;
+  while (capacity <= most &&
+         (capacity / (capacity & -capacity) > maxOddFactor || !fits(capacity)))
+    capacity += std::max<int64_t>(roundDownToPowerOfTwo(capacity) / 4, 1);
   return capacity;
 }
 
@@ -336,6 +356,10 @@ void Scheduler::spreadAlongRows() {
             : warpSize);
   }
 
+  // A few columns are best left to one thread.
+  if (!draft.exchange && !hasFewTiles(usualThreads * draft.vector, 4) &&
+      !hasAtMost(unroll) && hasAtMost(2 * unroll))
+    draft.columnUnroll = unroll = 2 * unroll;
   int64_t most = threads / draft.rowThreads;
   for (int64_t count = 1;
        !draft.held && (count == 1 || draft.columnThreads < most); count *= 4) {
@@ -369,13 +393,13 @@ void Scheduler::spreadFlatRows() {
   int64_t capacity = findCapacity(maxFlatLength);
   int64_t unroll =
       std::clamp<int64_t>(maxUnrolledNodes / std::ssize(graph.nodes), 3,
-                          graph.has(Node::Total) ? 12 : 24);
+                          graph.has(Node::Total) ? 20 : 24);
   draft.held = true;
   draft.columnThreads =
       roundUpToPowerOfTwo(llvm::divideCeilSigned(capacity, unroll));
   draft.columnUnroll = llvm::divideCeilSigned(capacity, draft.columnThreads);
-  draft.rowThreads =
-      std::max(maxAccessBytes, 2 * usualThreads / draft.columnThreads);
+  int64_t threads = (graph.has(Node::Total) ? 1 : 2) * usualThreads;
+  draft.rowThreads = std::max(maxAccessBytes, threads / draft.columnThreads);
   draft.rowThreads =
       std::min(draft.rowThreads, maxThreads / draft.columnThreads);
   draft.rowUnroll = std::max<int64_t>(unroll / 2 / draft.columnUnroll, 1);
@@ -385,17 +409,56 @@ void Scheduler::spreadShortRows(int64_t capacity, int64_t unroll) {
   int64_t threads = roundUpToPowerOfTwo(
       llvm::divideCeilSigned(capacity, hasFewTiles(1, 2) ? 1 : unroll));
   // The greatest power of two that divides the capacity wastes no thread.
-  threads = std::min({std::max({threads, minContiguousThreads,
-                                graph.getGroupSize() / draft.vector}),
+  threads = std::min({std::max(threads, minContiguousThreads),
                       capacity & -capacity, maxThreads});
+  threads = std::max(threads, graph.getGroupSize() / draft.vector);
   draft.held = true;
-  draft.stages = draft.peel;
   draft.columnThreads = threads;
-  draft.columnUnroll = capacity / threads;
+  draft.columnUnroll = llvm::divideCeilSigned(capacity, threads);
   draft.rowThreads = std::max<int64_t>(usualThreads / threads, 1);
+  // The masks would take all the registers that ptxas may use.
+  if (draft.peel)
+    draft.occupancy = std::max<int64_t>(768 / (threads * draft.rowThreads), 1);
   int64_t spare = unroll / draft.columnUnroll;
   if (spare > 1 && !draft.peel && !hasFewTiles(draft.rowThreads * spare, 8))
     draft.rowUnroll = spare;
+}
+
+/// The loads that all rows share, such as a norm's weights.
+int64_t Scheduler::countInvariants() {
+  return llvm::count_if(graph.nodes, [](const Node &node) {
+    return node.kind == Node::Load && node.columns && !node.onRow;
+  });
+}
+
+/// The loads that cannot wait in shared memory, although a later sweep wants
+/// them again.
+Nodes Scheduler::getUnstaged() {
+  Lanes lanes(graph, guards, draft.inner, draft.vector,
+              draft.peel ? findPhase(graph) : Size());
+  Nodes staged = getStagedLoads(graph, lanes, guards);
+  return llvm::filter_to_vector<6>(
+      graph.sweeps.front().needs, [&](const Node *node) {
+        return node->kind == Node::Load && node->onRow && node->columns &&
+               llvm::is_contained(bulk, node) &&
+               !llvm::is_contained(staged, node);
+      });
+}
+
+/// Holds a row that shared memory cannot take in the registers of a cluster.
+bool Scheduler::spreadInCluster() {
+  constexpr int64_t threads = 4 * usualThreads, elementsEach = 32;
+  int64_t unroll = std::min(elementsEach / draft.vector, 2 * chooseUnroll());
+  if (2 * getBytes(getUnstaged()) <= loaded ||
+      !fits(threads * unroll * device.maxCluster))
+    return false;
+  while (!fits(threads * unroll * draft.cluster))
+    draft.cluster *= 2;
+  draft.columnThreads = threads;
+  draft.columnUnroll = unroll;
+  draft.held = true;
+  draft.occupancy = 2;
+  return true;
 }
 
 void Scheduler::spreadLongRows() {
@@ -411,6 +474,9 @@ void Scheduler::spreadLongRows() {
     return;
   }
 
+  if (spreadInCluster())
+    return;
+
   // Enough blocks for the row to fit, and more if few rows leave the device
   // idle.
   auto fitsIn = [&](int64_t bytes) {
@@ -419,8 +485,11 @@ void Scheduler::spreadLongRows() {
   // Peeling masks the first step and the last, so it wants more of them.
   if (draft.peel)
     draft.columnUnroll = std::max<int64_t>(draft.columnUnroll / 2, 1);
+  // Two blocks on a multiprocessor still overlap, and need no cluster's
+  // barrier.
+  int64_t room = countInvariants() ? stagedBytes : device.sharedBytes * 7 / 16;
   while (draft.cluster < device.maxCluster &&
-         (!fitsIn(stagedBytes) ||
+         (!fitsIn(draft.cluster == 1 ? room : stagedBytes) ||
           (guards.isAtMost(graph.numRows, blocks / 2 / draft.cluster) &&
            !fitsIn(stagedBytes / 8))))
     draft.cluster *= 2;
@@ -436,58 +505,101 @@ void Scheduler::spreadAlongColumns() {
     return spreadFlatRows();
   int64_t unroll = chooseUnroll();
   int64_t most = (draft.peel ? 2 : 4) * usualThreads * unroll;
-  if (int64_t capacity = findCapacity(most); capacity <= most)
+  // What all rows share is misaligned with each, so it is better loaded once.
+  if (draft.peel && countInvariants() && isPeriodic(graph, findPhase(graph)))
+    return hasAtMost(4096) ? spreadPersistently() : spreadLongRows();
+  // A thread takes the odd factor of the capacity, and must have room for that.
+  bool takesFive = unroll >= 4 && !fits(16) && !hasFewTiles(1, 2);
+  if (int64_t capacity = findCapacity(most, takesFive ? 5 : 3);
+      capacity <= most)
     spreadShortRows(capacity, unroll);
   else
     spreadLongRows();
 }
 
-/// Blocks stay for all their rows, so the copies must run ahead.
-void Scheduler::spreadWithTotals() {
-  constexpr int64_t elementsEach = 16, widest = 512;
-  int64_t resident = widest;
-  int64_t unroll = std::max<int64_t>(elementsEach / draft.vector, 1);
-  int64_t most = widest * unroll * 3 / 2;
-  int64_t capacity = findCapacity(most * (canShare ? device.maxCluster : 1));
-  while (capacity > most && canShare && draft.cluster < device.maxCluster) {
-    capacity /= 2;
-    draft.cluster *= 2;
+/// Divides a row's vectors among threads with the least waste. Each element
+/// takes registers for the totals and the invariants at its column.
+void Scheduler::spreadRound(int64_t capacity) {
+  int64_t kept = llvm::count_if(
+      graph.nodes, [](const Node &node) { return node.kind == Node::Total; });
+  kept = std::max(kept, countInvariants());
+  int64_t most = std::max(80 / (kept + 1), usualElements) / draft.vector;
+  std::pair<int64_t, int64_t> best{INT64_MAX, 0};
+  for (int64_t unroll = 1; unroll <= most; ++unroll) {
+    int64_t threads = llvm::divideCeilSigned(capacity, unroll);
+    threads = threads < warpSize
+                  ? roundUpToPowerOfTwo(threads)
+                  : llvm::divideCeilSigned(threads, warpSize) * warpSize;
+    std::pair cost(threads * unroll,
+                   std::abs(unroll * draft.vector - usualElements));
+    bool fitsRegisters =
+        threads <= widestRound &&
+        (unroll * draft.vector <= usualElements || threads <= usualThreads);
+    // Fewer threads would read too little of each row at once.
+    if (fitsRegisters && (threads >= 4 || unroll == 1) && cost <= best)
+      std::tie(best, draft.columnThreads, draft.columnUnroll) =
+          std::tuple(cost, threads, unroll);
   }
+  draft.held = true;
+}
 
+/// Blocks stay for all their rows, so the copies must run ahead.
+void Scheduler::spreadPersistently() {
+  // Each lane at the ends of a peeled row costs a store of its own.
+  if (draft.peel && draft.vector > 4 && hasAtMost(384))
+    draft.vector = 4;
+  int64_t most =
+      widestRound * std::max<int64_t>(usualElements / draft.vector, 1);
+  // Rows with the same phase need whole vectors of clusters, of which few fit.
+  int64_t clusters = canShare
+                         ? std::min(device.maxCluster,
+                                    draft.peel ? 32 / draft.vector : INT64_MAX)
+                         : 1;
+  int64_t capacity = findCapacity(most * clusters);
   if (draft.exchange) {
     spreadFlatRows();
-  } else if (capacity > most) {
-    draft.columnThreads = widest;
-    draft.columnUnroll = unroll;
-  } else {
-    draft.held = true;
-    bool takesThirds = capacity % 3 == 0 && capacity < 3 * warpSize * unroll;
-    draft.columnUnroll = capacity == most ? unroll * 3 / 2
-                         : takesThirds
-                             ? 3
-                             : std::clamp<int64_t>(capacity / 4, 1, unroll);
-    draft.columnThreads = capacity / draft.columnUnroll;
+  } else if (capacity <= most * clusters) {
+    draft.cluster = roundUpToPowerOfTwo(llvm::divideCeilSigned(capacity, most));
+    spreadRound(llvm::divideCeilSigned(capacity, draft.cluster));
     if (draft.cluster == 1)
       draft.rowThreads =
           roundDownToPowerOfTwo(usualThreads / draft.columnThreads);
-    // With more elements, as many threads would spill.
-    if (draft.columnUnroll * draft.vector > elementsEach)
-      resident = resident * 3 / 4;
-    int64_t bytes = std::max(resident, draft.columnThreads) *
-                    draft.columnUnroll * draft.vector * loaded;
-    draft.stages = std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
-                                     bytes < stagedBytes / 2 ? 4 : 2);
+  } else {
+    // The rows are read twice, by blocks that each keep to a few columns.
+    draft.columnThreads = usualThreads;
+    draft.held = canShare;
+    draft.split = canShare;
   }
-  draft.occupancy =
-      std::max<int64_t>(resident / (draft.rowThreads * draft.columnThreads), 1);
+
+  // With more elements, as many threads would spill.
+  int64_t elements = draft.columnUnroll * draft.vector;
+  int64_t resident = draft.exchange                  ? 512
+                     : elements <= usualElements / 2 ? 768
+                     : elements <= usualElements     ? 512
+                                                     : 384;
+  if (!graph.has(Node::Total))
+    resident = std::min<int64_t>(resident * 3 / 2, 768);
+  int64_t threads = draft.rowThreads * draft.columnThreads;
+  draft.occupancy = std::max<int64_t>(resident / threads, 1);
+  if (draft.held && !draft.exchange) {
+    int64_t bytes = draft.occupancy * threads * elements * loaded;
+    draft.stages =
+        std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
+                          draft.cluster > 1 || bytes < stagedBytes / 2 ? 3 : 2);
+  }
+
   // Large clusters leave some multiprocessors unused.
   draft.rowBlocks = draft.occupancy * device.multiprocessors *
                     (draft.cluster > 2 ? 7 : 8) / 8 / draft.cluster;
-  if (draft.peel)
-    draft.rowBlocks -=
-        draft.rowBlocks % std::max<int64_t>(draft.vector / draft.rowThreads, 1);
-  if (!draft.rowBlocks)
-    draft.rowBlocks = draft.vector;
+  if (draft.split)
+    draft.rowBlocks = std::max<int64_t>(
+        4, roundDownToPowerOfTwo(
+               draft.rowBlocks * threads * elements /
+               findPowerAbove(graph.columns.front().count, 1 << 18) * 3 / 2));
+  if (draft.peel) {
+    int64_t period = std::max<int64_t>(draft.vector / draft.rowThreads, 1);
+    draft.rowBlocks = std::max<int64_t>(draft.rowBlocks / period, 1) * period;
+  }
 }
 
 ScheduleAttr chooseSchedule(KernelGraph &graph, Guards &guards,

@@ -63,7 +63,7 @@ bool fitsNarrowIndices(KernelGraph &graph, Guards &guards) {
 SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
                                                 ScheduleAttr schedule) {
   SmallVector<std::pair<Size, int64_t>> limits;
-  if (schedule.getHeld())
+  if (schedule.getHeld() && !schedule.getSplit())
     for (const Columns &columns : graph.columns)
       limits.emplace_back(columns.count, getCapacity(schedule));
   if (schedule.getIndexBits() == 32)
@@ -94,11 +94,10 @@ StringRef findMismatch(KernelGraph &graph, ScheduleAttr schedule) {
   if (graph.has(Node::Total) && schedule.getPeel() &&
       schedule.getRowUnroll() > 1)
     return "no row_unroll for totals with peel";
-  if (graph.has(Node::Total) &&
-      (schedule.getSplit() || schedule.getInner() != Axis::Columns ||
-       (schedule.getCluster() > 1 && schedule.getRowThreads() > 1)))
-    return "for totals inner = columns, no split, and one row thread in a "
-           "cluster";
+  if (graph.has(Node::Total) && (schedule.getInner() != Axis::Columns ||
+                                 (isShared && schedule.getRowThreads() > 1)))
+    return "for totals inner = columns, and one row thread with a cluster or "
+           "split";
   if (Size phase = schedule.getPeel() ? findPhase(graph) : graph.row;
       !phase || (schedule.getRowBlocks() && !isPeriodic(graph, phase)))
     return "no peel, since the rows have no common alignment";

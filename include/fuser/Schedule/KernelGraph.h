@@ -87,6 +87,11 @@ struct Sweep {
   Nodes roots;
   /// What the roots need, in order, back to earlier sweeps' reductions.
   Nodes needs;
+
+  bool hasReduction() const {
+    return llvm::any_of(
+        roots, [](const Node *root) { return root->kind == Node::Reduce; });
+  }
 };
 
 struct KernelGraph {

@@ -39,6 +39,11 @@ public:
   bool isRun(Size index, int64_t alignment);
   /// Whether a load or store can move its lanes in aligned vectors.
   bool isVectorAccess(const Node &access);
+  /// Whether the lanes make up whole registers, and none takes more than one.
+  bool fillsWords(const Node &access) const {
+    int64_t bytes = getByteWidth(access.type);
+    return bytes <= wordBytes && width * bytes >= wordBytes && width > 1;
+  }
   /// For a load of a run that is not aligned: an index that is as far past an
   /// aligned one, in elements. Null if the load does not gain from reading the
   /// aligned vectors around it.

@@ -11,6 +11,7 @@ add_fuser_library(FuserFusionToGPU
   Partials.cpp
   Random.cpp
   Reg.cpp
+  RowLoop.cpp
   SharedTile.cpp
   Stage.cpp
   Sweeper.cpp

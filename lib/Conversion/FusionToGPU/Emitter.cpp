@@ -11,7 +11,7 @@
 
 #include "Emitter.h"
 
-#include "Sweeper.h"
+#include "RowLoop.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 
 using namespace mlir;
@@ -48,22 +48,25 @@ void storeForTeam(const KernelGraph &graph, const Sweep &sweep,
                finisher.team.getMember().eq(0));
 }
 
+void finishTotals(const ScheduledKernel &kernel, const Partials &totals) {
+  const KernelGraph &graph = kernel.graph;
+  for (const Sweep &sweep : graph.closingSweeps) {
+    Partials own = totals;
+    own.remove_if([&](const auto &total) {
+      return total.first->columns != sweep.columns;
+    });
+    addFinishingPass(kernel, sweep.columns, own, [&](Finisher finisher) {
+      storeForTeam(graph, sweep, finisher);
+    });
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Whole rows
 //===----------------------------------------------------------------------===//
 
-void emitRows(Sweeper &sweeper, Reg tile, Reg round,
-              ArrayRef<Reg> loaded = {}) {
+void emitRows(Sweeper &sweeper) {
   ThreadBlock &block = sweeper.block;
-  int64_t stages = block.schedule.getStages();
-  if (stages) {
-    // The buffer before this round's is the one that has just become free.
-    Reg ahead =
-        block.builder.getSize(block.geometry.numRowBlocks) * (stages - 1);
-    sweeper.stage.fill(tile + ahead,
-                       (round - 1).where(round.gt(0), stages - 1));
-  }
-  sweeper.enterRows(tile, round, loaded);
   for (const Sweep &sweep : block.graph.sweeps) {
     if (sweep.columns) {
       for (auto &[key, state] : sweeper.sweepColumns(sweep))
@@ -80,67 +83,19 @@ void emitRows(Sweeper &sweeper, Reg tile, Reg round,
   }
 }
 
-void loopOverRows(Sweeper &sweeper) {
-  ThreadBlock &block = sweeper.block;
-  KernelBuilder &builder = block.builder;
-  int64_t stages = block.schedule.getStages();
-  Reg step = builder.getSize(block.geometry.numRowBlocks);
-  for (int64_t round = 0; round + 1 < stages; ++round)
-    sweeper.stage.fill(block.rowBlock + step * round, step.like(round));
-  sweeper.loadInvariants();
-
-  // The loop carries its two counters, the next rows' own loads, and the sums.
-  Regs &sums = sweeper.totals.getSums();
-  auto pack = [&](Reg round, Reg parity, const Regs &loaded) {
-    Regs carried{round, parity};
-    carried.append(loaded);
-    carried.append(sums);
-    return carried;
-  };
-  auto iterate = [&](Reg tile, const Regs &carried) {
-    ArrayRef<Reg> rest = carried;
-    Reg round = rest.consume_front(), parity = rest.consume_front();
-    sums.assign(rest.take_back(sums.size()));
-    Regs next = sweeper.loadAhead(tile + step);
-    block.team.alternate(parity);
-    emitRows(sweeper, tile, stages > 1 ? round : step.like(0),
-             rest.drop_back(sums.size()));
-    return pack((round + 1).where(round.lt(stages - 1), 0), parity ^ 1, next);
-  };
-  Regs last =
-      loop(block.rowBlock, builder.getSize(block.geometry.numRowTiles), step,
-           pack(step.like(0), builder.getThread().like(0),
-                sweeper.loadAhead(block.rowBlock)),
-           iterate);
-  sums.assign(ArrayRef(last).take_back(sums.size()));
-  if (stages > 1)
-    awaitCopies(builder, 0);
-}
-
 void emitWhole(const ScheduledKernel &kernel) {
   const KernelGraph &graph = kernel.graph;
   Partials totals;
   Size blocks = kernel.geometry.numRowBlocks * kernel.geometry.numParts;
   kernel.builder.addPass(blocks, graph.closingSweeps.empty(), [&] {
     ThreadBlock block(kernel);
-    Sweeper sweeper(block);
-    if (kernel.schedule.getRowBlocks())
-      loopOverRows(sweeper);
-    else
-      emitRows(sweeper, block.rowBlock, kernel.builder.getIndex(0));
+    Sweeper sweeper(block, graph.sweeps);
+    forEachRowTile(sweeper, [&] { emitRows(sweeper); });
     totals = sweeper.totals.publish();
     block.team.finishExchanges();
   });
 
-  for (const Sweep &sweep : graph.closingSweeps) {
-    Partials own = totals;
-    own.remove_if([&](const auto &total) {
-      return total.first->columns != sweep.columns;
-    });
-    addFinishingPass(kernel, sweep.columns, own, [&](Finisher finisher) {
-      storeForTeam(graph, sweep, finisher);
-    });
-  }
+  finishTotals(kernel, totals);
 }
 
 //===----------------------------------------------------------------------===//
@@ -165,12 +120,8 @@ private:
   int64_t rowWidth = getWidth(kernel.schedule, Axis::Rows);
   /// Of the reductions that earlier passes have finished.
   Partials results;
+  Partials totals;
 };
-
-bool hasReduction(const Sweep &sweep) {
-  return llvm::any_of(
-      sweep.roots, [](const Node *root) { return root->kind == Node::Reduce; });
-}
 
 void SplitEmitter::restoreResults(Evaluator &evaluator, ArrayRef<Slot> slots) {
   for (auto &[reduce, array] : results)
@@ -199,25 +150,29 @@ void SplitEmitter::saveResults(const Partials &finished, Finisher finisher) {
 Partials SplitEmitter::addSweepPass(const Sweep &sweep) {
   Partials partials;
   Size parts = kernel.geometry.numParts;
-  bool isOnly = graph.sweeps.size() == 1 && !hasReduction(sweep);
+  bool isOnly = graph.sweeps.size() == 1 && !sweep.hasReduction() &&
+                graph.closingSweeps.empty();
   builder.addPass(kernel.geometry.numRowBlocks * parts, isOnly, [&] {
     ThreadBlock block(kernel);
     // What the pass before read last is still in the cache.
     block.walksBackward = (&sweep - graph.sweeps.data()) % 2;
-    Sweeper sweeper(block);
+    Sweeper sweeper(block, sweep);
     Evaluator &evaluator = sweeper.evaluator;
-    sweeper.enterRows(block.rowBlock, {});
-    restoreResults(evaluator, block.getSlots(/*withColumns=*/false));
-    for (auto &[key, state] : sweeper.sweepColumns(sweep)) {
-      Slot slot{key.second};
-      partials
-          .try_emplace(key.first, builder, state, parts, graph.numRows,
-                       rowWidth)
-          .first->second.store(
-              state, block.part,
-              evaluator.getIndices(nullptr, slot).getAllLanes(graph.row),
-              both(evaluator.getRowMask(slot), block.team.getMember().eq(0)));
-    }
+    forEachRowTile(sweeper, [&] {
+      restoreResults(evaluator, block.getSlots(/*withColumns=*/false));
+      for (auto &[key, state] : sweeper.sweepColumns(sweep)) {
+        Slot slot{key.second};
+        partials
+            .try_emplace(key.first, builder, state, parts, graph.numRows,
+                         rowWidth)
+            .first->second.store(
+                state, block.part,
+                evaluator.getIndices(nullptr, slot).getAllLanes(graph.row),
+                both(evaluator.getRowMask(slot), block.team.getMember().eq(0)));
+      }
+    });
+    for (const auto &total : sweeper.totals.publish())
+      totals.insert(total);
   });
   return partials;
 }
@@ -230,9 +185,10 @@ void SplitEmitter::run() {
     Partials partials = addSweepPass(sweeps.consume_front());
     // The rows' own results need no pass to themselves, unless they would
     // overwrite what a later sweep reads.
-    bool storesRows = rowStores && llvm::none_of(sweeps, hasReduction) &&
-                      (sweeps.empty() || (!partials.empty() &&
-                                          !updatesArgument(graph, *rowStores)));
+    bool storesRows =
+        rowStores && llvm::none_of(sweeps, std::mem_fn(&Sweep::hasReduction)) &&
+        (sweeps.empty() ||
+         (!partials.empty() && !updatesArgument(graph, *rowStores)));
     if (partials.empty() && !storesRows)
       continue;
     addFinishingPass(kernel, nullptr, partials, [&](Finisher finisher) {
@@ -243,6 +199,7 @@ void SplitEmitter::run() {
         storeForTeam(graph, *std::exchange(rowStores, nullptr), finisher);
     });
   }
+  finishTotals(kernel, totals);
 }
 
 } // namespace

@@ -103,9 +103,12 @@ void Evaluator::issue(const Node &load, Slot slot) {
   if (get(load, slot) || cell.windows.contains(&load))
     return;
   Access access = getAccess(load, slot, /*asRun=*/true);
-  if (Size shift = lanes.getMisalignment(load))
+  Size shift = lanes.getMisalignment(load);
+  bool hasLaneMask = access.run > 1 && access.isAligned && access.mask &&
+                     access.mask.getWidth() > 1 && lanes.fillsWords(load);
+  if (shift || hasLaneMask)
     cell.windows.try_emplace(&load, builder, access,
-                             cell.indices.getFirstLane(shift),
+                             shift ? cell.indices.getFirstLane(shift) : Reg(),
                              getSpan(graph, load.number));
   else
     set(load, slot, access.load());

@@ -89,20 +89,19 @@ Reg Access::load() const {
   return type.isInteger(1) ? value.ne(0) : value;
 }
 
-/// Wider vectors would take more registers, and more steps to shift.
-constexpr int64_t windowBytes = 8;
-
 Window::Window(KernelBuilder &builder, const Access &run, Reg shift,
                Bounds span)
     : type(run.type), run(run.run) {
-  int64_t bytes = getByteWidth(type);
-  int64_t piece = std::min(
-              run.run,
-              (getenv("PIECE") ? atoi(getenv("PIECE")) : windowBytes) / bytes),
-          length = run.run + piece; // HACK
-  shift = shift & (piece - 1);
-  this->shift = shift.resize(builder.getI32Type()) * bytes;
-  Access first{type, run.pointer, run.offset - shift, length};
+  int64_t bytes = getByteWidth(type), piece = run.run, length = run.run;
+  Access first{type, run.pointer, run.offset, run.run};
+  if (shift) {
+    // Wider pieces would take more registers, and more steps to shift.
+    piece = std::min({piece, int64_t{4}, 2 * wordBytes / bytes});
+    length += piece;
+    shift = shift & (piece - 1);
+    first.offset = first.offset - shift;
+    this->shift = shift.resize(builder.getI32Type()) * bytes;
+  }
   // Whether that many elements from this lane on are in the tensor.
   auto areInside = [&](int64_t lane, int64_t count) {
     Size starts = span.high - span.low + 2 - count;
@@ -140,7 +139,7 @@ Reg Window::getLanes() const {
     for (int64_t word : llvm::seq(std::ssize(moved) - step))
       moved[word] = moved[word + step].where(moves, moved[word]);
   }
-  if (getByteWidth(type) < wordBytes)
+  if (shift && getByteWidth(type) < wordBytes)
     for (int64_t word : llvm::seq(count))
       moved[word] = moved[word + 1].apply<LLVM::FshrOp>(moved[word], shift * 8);
   moved.truncate(count);

@@ -29,10 +29,12 @@ struct Access {
   void addAtomically(Reg value) const;
 };
 
-/// A misaligned run that is on its way as the aligned vectors around it.
+/// A run that is on its way as the aligned vectors around it, whatever its mask
+/// and its own alignment.
 class Window {
 public:
-  /// The run starts `shift` elements past an aligned one. Elements of the
+  /// The run starts `shift` elements past an aligned one, or is aligned if
+  /// that is null. Elements of the
   /// tensor's `span` may be read even where no lane wants them.
   Window(KernelBuilder &builder, const Access &run, Reg shift, Bounds span);
 

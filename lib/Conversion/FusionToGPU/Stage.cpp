@@ -57,7 +57,10 @@ void Stage::copy(Evaluator &evaluator, const Node &load, Slot slot, Reg buffer,
   int64_t width = getPieceWidth(load);
   for (int64_t lane = 0; lane < block.schedule.getVector(); lane += width) {
     Reg count = builder.getIndex(width);
-    if (evaluator.getColumnMask(columns, slot)) {
+    if (Reg mask = evaluator.getColumnMask(columns, slot);
+        mask && block.schedule.getPeel() && !isExact) {
+      count = count.where(anyLane(mask), 0);
+    } else if (mask) {
       Reg end = builder.getSize(columns.count);
       Reg rest = end - indices.getFirstLane(columns.variable) - lane;
       count =
@@ -109,12 +112,11 @@ void Stage::fill(Reg rowTile, Reg round) {
     emit(false);
   }
   commitCopies(block.builder);
-  isFilling = true;
 }
 
 void Stage::await() {
-  if (std::exchange(isFilling, false))
-    awaitCopies(block.builder, block.schedule.getStages() - 1);
+  if (pending >= 0)
+    awaitCopies(block.builder, std::exchange(pending, -1));
 }
 
 Reg Stage::read(const Node &load, Slot slot, Step step, Reg round) const {

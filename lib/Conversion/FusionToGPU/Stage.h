@@ -18,7 +18,9 @@ public:
 
   /// Starts the copies for a tile of rows, which may not exist, as one group.
   void fill(Reg rowTile, Reg round);
-  /// Waits for the rows that are next, unless it has since the last `fill`.
+  /// The next `await` must wait for all but that many of the latest fills. It
+  /// need not if that is negative.
+  void expect(int64_t fills) { pending = fills; }
   void await();
   /// `round` is as it was for `fill`, and below the schedule's `stages`.
   Reg read(const Node &load, Slot slot, Step step, Reg round) const;
@@ -34,7 +36,7 @@ private:
 
   ThreadBlock &block;
   llvm::MapVector<const Node *, Size> regions;
-  bool isFilling = false;
+  int64_t pending = -1;
 };
 
 } // namespace fuser::fusion

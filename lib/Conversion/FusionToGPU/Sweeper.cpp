@@ -54,7 +54,7 @@ bool isLoad(const Node &node) { return node.kind == Node::Load; }
 
 Nodes Sweeper::getDirectLoads(bool perRow) const {
   llvm::SetVector<const Node *> needs;
-  for (const Sweep &sweep : block.graph.sweeps)
+  for (const Sweep &sweep : sweeps)
     needs.insert_range(sweep.needs);
   return llvm::filter_to_vector<6>(needs, [&](const Node *node) {
     return isLoad(*node) && node->lookups.empty() && node->onRow == perRow &&
@@ -133,6 +133,10 @@ Accumulators Sweeper::sweepColumns(const Sweep &sweep) {
                                            return flatten(accumulators);
                                          }));
   combineMembers();
+  if (afterExchanges &&
+      llvm::none_of(sweeps.drop_front(&sweep - sweeps.data() + 1),
+                    std::mem_fn(&Sweep::hasReduction)))
+    std::exchange(afterExchanges, nullptr)();
   return std::move(accumulators);
 }
 

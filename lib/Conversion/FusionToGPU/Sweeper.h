@@ -14,9 +14,10 @@ using Accumulators = llvm::MapVector<std::pair<const Node *, int64_t>, Regs>;
 
 class Sweeper {
 public:
-  explicit Sweeper(ThreadBlock &block)
+  /// For the sweeps of one pass.
+  Sweeper(ThreadBlock &block, llvm::ArrayRef<Sweep> sweeps)
       : block(block), evaluator(block.builder, block.graph, block.lanes),
-        stage(block), totals(block) {}
+        stage(block), totals(block, sweeps), sweeps(sweeps) {}
 
   /// Loads what all rows share, once for a loop over them.
   void loadInvariants();
@@ -32,6 +33,8 @@ public:
   Evaluator evaluator;
   Stage stage;
   Totals totals;
+  /// If set, it runs once after the last reduction of these rows.
+  std::function<void()> afterExchanges;
 
 private:
   /// The loads of all sweeps whose positions need no lookup.
@@ -54,6 +57,7 @@ private:
   Reg scan(const Node &node, Slot slot);
   void combineMembers();
 
+  llvm::ArrayRef<Sweep> sweeps;
   Reg rowTile, round;
   Step current;
   Accumulators accumulators;

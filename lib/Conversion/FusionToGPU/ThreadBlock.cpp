@@ -11,8 +11,18 @@ ThreadBlock::ThreadBlock(const ScheduledKernel &kernel)
       team(builder, schedule.getInner(), schedule.getRowThreads(),
            schedule.getColumnThreads(), schedule.getCluster()) {
   Reg number = builder.getBlock();
-  rowBlock = builder.divide(number, geometry.numParts);
-  part = number - rowBlock * builder.getSize(geometry.numParts);
+  // Tiles share cache lines with their neighbours along both axes. Counting
+  // along the shorter one first keeps all of those close in time.
+  bool mayTurn = graph.tile && schedule.getSplit();
+  Size minor = mayTurn ? min(geometry.numRowBlocks, geometry.numParts)
+                       : geometry.numParts;
+  rowBlock = builder.divide(number, minor);
+  part = number - rowBlock * builder.getSize(minor);
+  if (!mayTurn)
+    return;
+  Reg turns = builder.getSize(geometry.numParts - minor).ne(0);
+  std::tie(rowBlock, part) =
+      std::pair(part.where(turns, rowBlock), rowBlock.where(turns, part));
 }
 
 SmallVector<Coordinate> ThreadBlock::getCoordinates(Axis axis, Reg start,
@@ -51,8 +61,10 @@ void ThreadBlock::enterStep(Evaluator &evaluator, const Columns &columns,
                             Step step) const {
   int64_t extent = getTileExtent(schedule, Axis::Columns), reach = 0;
   if (schedule.getHeld())
-    reach = std::max<int64_t>(guards.getRange(columns.count).min, 0) -
-            extent * (schedule.getCluster() - 1);
+    reach = schedule.getSplit()
+                ? 0
+                : std::max<int64_t>(guards.getRange(columns.count).min, 0) -
+                      extent * (schedule.getCluster() - 1);
   else if (step.isInterior ||
            (!schedule.getPeel() && guards.isMultiple(columns.count, extent)))
     reach = extent;

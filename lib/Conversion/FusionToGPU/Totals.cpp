@@ -6,12 +6,15 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
-Totals::Totals(ThreadBlock &block) : block(block) {
+Totals::Totals(ThreadBlock &block, ArrayRef<Sweep> sweeps) : block(block) {
   ScheduleAttr schedule = block.schedule;
   Size parts = block.geometry.numRowBlocks *
                (schedule.getHeld() ? 1 : schedule.getRowThreads());
   for (const Node &node : block.graph.nodes) {
-    if (node.kind != Node::Total)
+    if (node.kind != Node::Total ||
+        llvm::none_of(sweeps, [&](const Sweep &sweep) {
+          return llvm::is_contained(sweep.roots, &node);
+        }))
       continue;
     Regs empty = Combiner(node).getEmpty(block.builder, schedule.getVector());
     partials.try_emplace(&node, block.builder, empty, parts,

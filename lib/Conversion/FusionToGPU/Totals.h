@@ -12,8 +12,8 @@ namespace fuser::fusion {
 /// Otherwise each team sums in a part of the workspace.
 class Totals {
 public:
-  /// Starts the sums, before the first row.
-  explicit Totals(ThreadBlock &block);
+  /// Starts the sums of these sweeps, before the first row.
+  Totals(ThreadBlock &block, llvm::ArrayRef<Sweep> sweeps);
 
   void accumulate(Evaluator &evaluator, const Node &total, Slot slot);
   /// The registers, for a loop to carry.

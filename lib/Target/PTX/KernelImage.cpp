@@ -111,15 +111,7 @@ std::string serialize(llvm::Module &module, llvm::TargetMachine &machine,
   machine.addPassesToEmitFile(passes, stream, nullptr,
                               llvm::CodeGenFileType::AssemblyFile);
   passes.run(module);
-  std::string hack = spellOutNegations(code); // HACK
-  if (const char *e = getenv("ST"))
-    for (size_t p = 0; (p = hack.find("st.global.v4", p)) != hack.npos; p += 5)
-      hack.replace(p, 12, std::string("st.global") + e + ".v4"); // HACK
-  if (const char *e = getenv("ST"))
-    for (size_t p = 0; (p = hack.find("st.global.v2.b64", p)) != hack.npos;
-         p += 5)
-      hack.replace(p, 12, std::string("st.global") + e + ".v2"); // HACK
-  return hack;                                                   // HACK
+  return spellOutNegations(code);
 }
 
 } // namespace

@@ -88,14 +88,12 @@ LogicalResult ScheduleAttr::verify(
         std::tuple("row_threads", rowThreads, maxThreads),
         std::tuple("column_threads", isInWarps ? warp : columnThreads,
                    maxThreads),
+        std::tuple("cluster", cluster, maxCluster),
         std::tuple("owners", owners, maxGrid)})
     if (value < 1 || value > limit || !llvm::isPowerOf2_64(value))
       return emitError() << "expected " << name
                          << " to be a power of two up to " << limit << ", got "
                          << value;
-  if (cluster < 1 || cluster > maxCluster)
-    return emitError() << "expected cluster to be from 1 to " << maxCluster
-                       << ", got " << cluster;
   for (auto [name, value, limit] :
        {std::tuple("split", split, int64_t{INT32_MAX}),
         std::tuple("row_blocks", rowBlocks, maxGrid),
@@ -105,8 +103,8 @@ LogicalResult ScheduleAttr::verify(
       return emitError() << "expected " << name << " to be from 0 to " << limit
                          << ", got " << value;
   for (auto [isWrong, rule] :
-       {std::pair(split && (held || cluster > 1 || rowBlocks || stages),
-                  "no held, cluster, row_blocks or stages with split"),
+       {std::pair(split && (cluster > 1 || (stages && !held)),
+                  "no cluster with split, and stages only if held"),
         std::pair(stages > 1 && !(held && rowBlocks),
                   "held and row_blocks with several stages"),
         std::pair(peel && inner != Axis::Columns, "inner = columns with peel"),

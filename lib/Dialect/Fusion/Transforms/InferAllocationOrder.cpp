@@ -9,6 +9,8 @@
 //    of a cut needs the strides that the cut states.
 // 3. Walking backward, a need passes through views, and through a scatter to
 //    the input that it overwrites. The first need of a tensor wins.
+// 4. A computed tensor with no need follows the op that reads it many times
+//    through a broadcast, since that op would otherwise read across it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -83,12 +85,43 @@ public:
       op->setDiscardableAttr(orderName, builder.getDenseI64ArrayAttr(order));
     if (needs.contains(result))
       passNeed(op, order);
+    if (op->hasTrait<Elementwise>())
+      for (Value operand : op->getOperands())
+        if (auto broadcast = operand.getDefiningOp<BroadcastOp>())
+          followReader(broadcast, order);
   }
 
 private:
   Order getOrder(Value tensor) const {
-    auto need = needs.find(tensor);
-    return need == needs.end() ? inferred.getOrder(tensor) : need->second;
+    for (const DenseMap<Value, Order> *orders : {&needs, &wishes})
+      if (auto found = orders->find(tensor); found != orders->end())
+        return found->second;
+    return inferred.getOrder(tensor);
+  }
+
+  void followReader(BroadcastOp broadcast, const Order &order) {
+    Value source = broadcast.getInput();
+    if (getTensorType(source).getNumElements() ==
+        broadcast.getType().getNumElements())
+      return;
+    Order own;
+    for (int64_t axis : order)
+      if (const int64_t *dim = llvm::find(broadcast.getDims(), axis);
+          dim != broadcast.getDims().end())
+        own.push_back(dim - broadcast.getDims().begin());
+    std::optional<Sizes> strides = getDenseStrides(getShape(source), own);
+    while (auto reshape =
+               strides ? source.getDefiningOp<ReshapeOp>() : nullptr) {
+      strides = getSourceStrides(reshape, *strides);
+      source = reshape.getInput();
+    }
+    Operation *op = source.getDefiningOp();
+    ArrayRef<Size> shape = getShape(source);
+    if (strides && op && op->hasTrait<Elementwise>() &&
+        getOrderHint(source).empty() &&
+        !placeAlike(shape, *strides,
+                    getDenseStrides(shape, inferred.getOrder(source))))
+      wishes.try_emplace(source, getStrideOrder(shape, *strides));
   }
 
   void passNeed(Operation *op, const Order &order) {
@@ -110,7 +143,7 @@ private:
   func::FuncOp func;
   const AllocationOrder &inferred;
   Builder builder;
-  DenseMap<Value, Order> needs;
+  DenseMap<Value, Order> needs, wishes;
 };
 
 struct InferAllocationOrderPass final

@@ -162,7 +162,7 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     | Field | Meaning |
     |---|---|
     | `cluster` | That many blocks take turns at the steps over a row's columns, and combine their reductions through each other's shared memory. With `held`, they take one step each. |
-    | `split` | Independent blocks take turns instead, as many as keep the grid within this number. Partial reductions go through a workspace, and each sweep is a pass of its own. |
+    | `split` | Independent blocks take turns instead, as many as keep the grid within this number, or with `held` one for each step. Partial reductions go through a workspace, and each sweep is a pass of its own. |
     | `owners` | For an ordered scatter: that many blocks walk all the indices, and each applies the updates of its own share of the targets. |
     | `row_blocks` | At most this many blocks or clusters loop over the rows. They carry reductions across rows along, which a second pass finishes. |
     | `stages` | Each thread copies its elements to shared memory first, where the sweeps find them. Above 1, the copies run ahead in the loop over rows. |
@@ -172,7 +172,7 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     | `tile` | Splits the elements of a kernel with no columns into rows and columns. |
     | `occupancy` | Registers are limited so that this many blocks fit on a multiprocessor. |
 
-    `vector`, `owners` and thread counts are powers of two. Along
+    `vector`, `cluster`, `owners` and thread counts are powers of two. Along
     columns, `column_threads` may also be any number of warps.
   }];
   let parameters = (ins
