@@ -86,6 +86,12 @@ def replay(fn: Function, arg_sets: list[Arguments]) -> tuple[float, object]:
     return statistics.median(samples[3:]), result
 
 
+def measure_copy_rate() -> float:
+    """In bytes a microsecond, read and written."""
+    source = torch.randn(1 << 28, device="cuda")
+    return 2 * source.nbytes / replay(torch.neg, [(source,)])[0]
+
+
 def check(result: object, fn: Function, args: Arguments) -> None:
     wide = fn(*(a.float() if a.is_floating_point() else a for a in args))
     for got, eager, want in zip(
@@ -147,8 +153,7 @@ def main() -> int:
     modes = options.modes.split(",")
     columns = ["floor", *modes]
 
-    source = torch.randn(1 << 28, device="cuda")
-    bytes_per_us = 2 * source.nbytes / replay(torch.neg, [(source,)])[0]
+    bytes_per_us = measure_copy_rate()
     print(
         f"{torch.cuda.get_device_name()}, torch {torch.__version__}, copy {bytes_per_us / 1e3:.0f} GB/s; times in us"
     )

@@ -21,6 +21,7 @@ add_library(FuserRuntime SHARED
   Memory/StepOrder.cpp
   Memory/Timeline.cpp
   Plan.cpp
+  PlanBatches.cpp
   PlanBudget.cpp
   PlanLaunch.cpp
   PlanMatmul.cpp

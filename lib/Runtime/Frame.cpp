@@ -267,7 +267,7 @@ Status Frame::execute(const PlannedLaunch &launch) {
   };
   parameters.assign(launch.parameters.data(),
                     launch.parameters.data() + launch.parameters.size());
-  for (auto [position, root, offset] : launch.patches)
+  for (auto [position, root, offset, isWritten] : launch.patches)
     patch(position, address(root, offset));
   std::vector<MemoryRange> accessible;
   accessible.reserve(launch.accesses.size());

@@ -4,6 +4,7 @@
 // 2. Turn each step into numbers: bytes to allocate, or a variant with its grid
 //    and packed parameters. Only addresses and scalars are left for the call.
 // 3. Fit the steps into the budget, if there is one.
+// 4. Join the launches of each batch.
 //
 // So any error about a phase's sizes comes before its first launch.
 //
@@ -44,7 +45,11 @@ public:
       tasks.emplace_back();
       FUSER_CHECK(locate(program.results, plan.results));
     }
-    return limits ? fit(*limits) : Status();
+    if (limits)
+      FUSER_CHECK(fit(*limits));
+    if (std::ranges::any_of(plan.launches, &PlannedLaunch::batch))
+      joinBatches(plan);
+    return {};
   }
 
 private:

@@ -41,6 +41,7 @@ struct PlannedLaunch {
     size_t position;
     SlotId root;
     int64_t offset;
+    bool isWritten;
   };
   struct Access {
     SlotId root;
@@ -58,6 +59,8 @@ struct PlannedLaunch {
   /// Only for a device that checks them.
   std::vector<Access> accesses;
   size_t workspaceBytes = 0;
+  /// As the variant's, until the launch is part of a table.
+  size_t batch = 0;
   std::optional<size_t> workspacePosition, passPosition;
 };
 
@@ -186,6 +189,10 @@ struct PlanOutline {
 /// Finds the plan's needs, and rewrites its steps if they are over the budget.
 Status fitBudget(const Program &program, const PlanOutline &outline,
                  const Limits &limits, Plan &plan);
+
+/// Puts each launch of a kernel that takes a `BatchTable` into one, together
+/// with its neighbours that are independent of it.
+void joinBatches(Plan &plan);
 
 /// The ports of the values that enter a phase.
 std::span<const Port> portsOf(const Program &program, size_t phase);

@@ -70,6 +70,7 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
   const Variant &variant = loaded.variant;
   PlannedLaunch launch{loaded.kernel.get(), variant.threads, variant.cluster};
   FUSER_CHECK(planGrid(variant, sizes, device.info(), launch));
+  launch.batch = variant.batch;
   if (variant.workspace)
     launch.workspaceBytes = sizes[*variant.workspace];
 
@@ -81,7 +82,8 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
     std::memcpy(&launch.parameters[position], &value, bytes);
     if (parameter.kind == KernelParameter::Kind::Operand) {
       const Place &place = operands[parameter.index].place;
-      launch.patches.push_back({position, place.root, place.offset});
+      launch.patches.push_back({position, place.root, place.offset,
+                                parameter.index >= step.reads.size()});
     } else if (parameter.kind == KernelParameter::Kind::Workspace) {
       launch.workspacePosition = position;
     } else if (parameter.kind == KernelParameter::Kind::Pass) {

@@ -75,6 +75,8 @@ SmallVector<std::pair<Size, int64_t>> getLimits(KernelGraph &graph,
 StringRef findMismatch(KernelGraph &graph, ScheduleAttr schedule) {
   bool isShared = schedule.getCluster() > 1 || schedule.getSplit();
   const Node *ordered = graph.getOrderedStore();
+  if (graph.kernel->hasAttr(batchName) && !graph.columns.empty())
+    return "no columns in a kernel with fusion.batch";
   if (ordered &&
       (isShared || schedule.getExchange() ||
        getTileExtent(schedule, Axis::Columns) != schedule.getColumnUnroll()))

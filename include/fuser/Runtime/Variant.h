@@ -5,6 +5,8 @@
 
 #include "fuser/Runtime/SizeTable.h"
 
+#include <algorithm>
+
 namespace fuser {
 
 /// What the runtime passes for one parameter of a kernel.
@@ -41,6 +43,29 @@ struct Variant {
   std::vector<KernelParameter> parameters;
   /// The bytes of scratch memory, allocated around each launch.
   std::optional<SizeId> workspace;
+  /// If set, the kernel takes a `BatchTable` for up to this many launches.
+  size_t batch = 0;
+};
+
+/// The only parameter of a kernel that runs several launches in one grid: the
+/// first block of each in 32 bits, and then the parameters of each. Places that
+/// are not used start past all blocks.
+struct BatchTable {
+  /// The most that a kernel's parameters can take.
+  static constexpr size_t maxBytes = 32760;
+
+  BatchTable(size_t launches, size_t parameterBytes)
+      : stride((parameterBytes + 7) / 8 * 8),
+        capacity(
+            std::clamp<size_t>((maxBytes - 4) / (stride + 4), 1, launches)) {}
+
+  /// Where the parameters of a launch lie.
+  size_t offset(size_t launch) const {
+    return (capacity + 1) / 2 * 8 + launch * stride;
+  }
+  size_t bytes() const { return offset(capacity); }
+
+  size_t stride, capacity;
 };
 
 struct LoadedVariant {

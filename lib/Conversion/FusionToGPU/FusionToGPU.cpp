@@ -48,6 +48,8 @@ static LogicalResult convertKernel(func::FuncOp kernel, int computeCapability) {
                   rewriter.getI32IntegerAttr(schedule.getOccupancy()));
   func->setAttr(guardsName, guards.getAttr(kernel.getContext()));
   func->setAttr(kernelName, kernel->getAttr(kernelName));
+  if (Attribute capacity = kernel->getAttr(batchName))
+    func->setAttr(batchName, capacity);
   kernel.erase();
 
   DominanceInfo dominance;

@@ -1,4 +1,5 @@
 add_fuser_library(FuserFusionToHostIR
+  Batching.cpp
   BufferPlan.cpp
   FusionToHostIR.cpp
   KernelReads.cpp

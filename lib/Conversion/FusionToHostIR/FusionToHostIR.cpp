@@ -8,9 +8,11 @@
 // 3. Write the host function: a requirement for each size constraint that is
 //    not known to hold, and a step for each op that is not a view.
 // 4. Copy the results that do not yet lie where the signature says.
+// 5. Batch the updates that are alike.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Batching.h"
 #include "BufferPlan.h"
 #include "Outliner.h"
 #include "fuser/Conversion/Passes.h"
@@ -318,7 +320,10 @@ LogicalResult convertProgram(func::FuncOp func, Outliner &outliner,
     return failure();
   copyOldValues(func);
   BufferPlan plan(func, reuseInPlace);
-  return HostWriter(func, plan, outliner).run();
+  if (failed(HostWriter(func, plan, outliner).run()))
+    return failure();
+  batchUpdates(func, outliner);
+  return success();
 }
 
 struct ConvertFusionToHostIRPass final
@@ -332,6 +337,7 @@ struct ConvertFusionToHostIRPass final
       if (!isKernel(func) &&
           failed(convertProgram(func, outliner, reuseInPlace)))
         return signalPassFailure();
+    outliner.eraseUnused();
   }
 };
 

@@ -159,4 +159,15 @@ func::FuncOp Outliner::share(OwningOpRef<func::FuncOp> kernel) {
   return similar.emplace_back(kernel.release());
 }
 
+void Outliner::eraseUnused() {
+  DenseSet<Operation *> used;
+  table.getOp()->walk(
+      [&](hostir::LaunchOp launch) { used.insert(lookup(launch)); });
+  for (auto &[hash, similar] : kernels)
+    for (func::FuncOp kernel : similar)
+      if (!used.contains(kernel))
+        table.erase(kernel);
+  kernels.clear();
+}
+
 } // namespace fuser::fusion

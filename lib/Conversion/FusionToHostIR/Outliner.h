@@ -30,10 +30,15 @@ public:
   void launchCopy(mlir::OpBuilder &builder, mlir::Location loc, Value source,
                   Value target);
 
-private:
   /// Returns an equal kernel that the module has, or else adds this one.
   mlir::func::FuncOp share(mlir::OwningOpRef<mlir::func::FuncOp> kernel);
+  mlir::func::FuncOp lookup(hostir::LaunchOp launch) const {
+    return table.lookup<mlir::func::FuncOp>(launch.getSegment());
+  }
+  /// Removes the kernels that it has added and that nothing launches.
+  void eraseUnused();
 
+private:
   mlir::SymbolTable table;
   llvm::DenseMap<llvm::hash_code, llvm::SmallVector<mlir::func::FuncOp, 1>>
       kernels;

@@ -45,6 +45,8 @@ bool isConstantTable(const llvm::Value *pointer) {
   SmallVector<const llvm::Value *> objects;
   getUnderlyingObjects(pointer, objects);
   return all_of(objects, [](const llvm::Value *object) {
+    if (const auto *parameter = dyn_cast<Argument>(object))
+      return parameter->hasByValAttr();
     const auto *global = dyn_cast<GlobalVariable>(object);
     return global && !isShared(*global);
   });
@@ -296,11 +298,15 @@ size_t addEntry(Function &kernel, const std::string &name) {
   SmallVector<llvm::Value *> operands;
   size_t offset = 0;
   for (Argument &parameter : kernel.args()) {
-    Type *type = parameter.getType();
+    Type *table = parameter.getParamByValType();
+    Type *type = table ? table : parameter.getType();
     offset = alignTo(offset, layout.getABITypeAlign(type));
-    operands.push_back(builder.CreateAlignedLoad(
-        type, builder.CreatePtrAdd(entry->getArg(0), builder.getInt64(offset)),
-        Align(1)));
+    llvm::Value *place =
+        builder.CreatePtrAdd(entry->getArg(0), builder.getInt64(offset));
+    // All threads read a table where it lies.
+    parameter.removeAttr(Attribute::ByVal);
+    operands.push_back(
+        table ? place : builder.CreateAlignedLoad(type, place, Align(1)));
     offset += layout.getTypeAllocSize(type);
     if (type->isPointerTy() && parameter.getParamAlign())
       builder.checkAccess(checkRead, operands.back(), builder.getInt64(0),

@@ -1,5 +1,6 @@
 add_fuser_library(FuserTargetPTX
   Backend.cpp
+  BatchTable.cpp
   CompileGpuModule.cpp
   EmitPtx.cpp
   KernelImage.cpp

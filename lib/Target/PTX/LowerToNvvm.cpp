@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "BatchTable.h"
+#include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Target/PTX/Passes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -118,10 +120,18 @@ struct LowerToNvvmPass final : impl::LowerToNvvmPassBase<LowerToNvvmPass> {
 
     Attribute chip = getChipAttr(context, computeCapability);
     for (auto module : getOperation().getOps<gpu::GPUModuleOp>()) {
-      llvm::for_each(module.getOps<gpu::GPUFuncOp>(), dropFusionAttributes);
+      SmallVector<std::pair<StringAttr, int64_t>> batches;
+      for (auto kernel : module.getOps<gpu::GPUFuncOp>()) {
+        if (auto batch = kernel->getAttrOfType<IntegerAttr>(fusion::batchName);
+            batch && batch.getInt() > 0)
+          batches.emplace_back(kernel.getNameAttr(), batch.getInt());
+        dropFusionAttributes(kernel);
+      }
       module.setTargetsAttr(ArrayAttr::get(context, chip));
       if (failed(applyFullConversion(module, target, patterns, config)))
         return signalPassFailure();
+      for (auto [name, launches] : batches)
+        readFromTable(module.lookupSymbol<LLVM::LLVMFuncOp>(name), launches);
     }
   }
 };

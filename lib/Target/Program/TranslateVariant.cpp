@@ -81,6 +81,8 @@ Result<Variant> translateToVariant(ModuleOp module, unsigned operands) {
     variant.sharedBytes = sizes.lower(bytes);
   if (auto blocks = kernel->getAttrOfType<IntegerAttr>(fusion::clusterName))
     variant.cluster = blocks.getInt();
+  if (auto launches = kernel->getAttrOfType<IntegerAttr>(fusion::batchName))
+    variant.batch = launches.getInt();
   variant.threads = kernel.getKnownBlockSizeAttr()[0];
   for (unsigned position : llvm::seq(kernel.getNumArguments())) {
     Result<KernelParameter> parameter = readParameter(kernel, position, sizes);

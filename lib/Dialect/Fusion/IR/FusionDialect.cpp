@@ -130,6 +130,7 @@ FusionDialect::verifyOperationAttribute(Operation *op,
       {passesName, is<SizesAttr>, "a #fusion.sizes"},
       {sharedName, is<Size>, "a #fusion.size"},
       {clusterName, isCount, "a number of blocks"},
+      {batchName, isCount, "a number of launches"},
       {placeName, is<PlaceAttr>, "a #fusion.place"},
   };
   auto emitError = [&] {

@@ -42,7 +42,12 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
       graph = KernelGraph::expand(kernel, tile);
     if (!graph)
       return failure();
-    if (!values.empty())
+    bool hasExample = !values.empty();
+    // The launches of a batch must agree on the variant, whatever their sizes.
+    if (kernel->hasAttr(batchName))
+      for (Attribute name : kernel->getAttrOfType<ArrayAttr>(kernelName))
+        values.erase(cast<StringAttr>(name));
+    if (hasExample)
       for (unsigned operand :
            llvm::seq(kernel.getNumArguments() + kernel.getNumResults()))
         values.try_emplace(getAddressSymbol(&getContext(), operand).str(), 0);

@@ -23,6 +23,7 @@ constexpr llvm::StringLiteral blocksName = "fusion.blocks";
 constexpr llvm::StringLiteral passesName = "fusion.later_passes";
 constexpr llvm::StringLiteral sharedName = "fusion.shared_bytes";
 constexpr llvm::StringLiteral clusterName = "fusion.cluster";
+constexpr llvm::StringLiteral batchName = "fusion.batch";
 // On arguments and results.
 constexpr llvm::StringLiteral orderName = "fusion.order";
 constexpr llvm::StringLiteral stridesName = "fusion.strides";
