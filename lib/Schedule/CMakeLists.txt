@@ -2,13 +2,17 @@ add_fuser_library(FuserSchedule
   Accesses.cpp
   AxisMap.cpp
   CommonWork.cpp
+  ElementRules.cpp
+  Expander.cpp
   Geometry.cpp
   Guards.cpp
   IndexSpace.cpp
   KernelGraph.cpp
   Lanes.cpp
+  LoopRules.cpp
   Placement.cpp
   RandomSchedule.cpp
+  RowRules.cpp
   Scheduler.cpp
   Sweeps.cpp
   Validity.cpp

@@ -361,3 +361,25 @@ def test_views_of_an_updated_slice(device, part, needs_gradient):
     fused = compiled(function, dynamic=True)
     for size in (4, 6):
         torch.testing.assert_close(apply(fused, size), apply(function, size))
+
+
+def test_the_backward_pass_recomputes_activations_and_wide_logits(device):
+    def loss_of(gate, up, weight, labels):
+        logits = (F.silu(gate) * up) @ weight
+        return F.cross_entropy(logits.float(), labels)
+
+    shapes = (32, 48), (32, 48), (48, 80)
+    leaves = [normal(device, *x).bfloat16().requires_grad_() for x in shapes]
+    labels = torch.arange(32, device=device)
+    loss = compiled(loss_of)(*leaves, labels)
+    saved = [(x.shape, x.dtype) for x in loss.grad_fn.saved_tensors if x.numel() > 32]
+    assert sorted(saved) == [
+        (x, torch.bfloat16) for x in [(32, 48), (32, 48), (32, 80), (80, 48)]
+    ]
+    want = torch.autograd.grad(loss_of(*leaves, labels), leaves)
+    torch.testing.assert_close(torch.autograd.grad(loss, leaves), want)
+
+
+def test_division_by_a_number_has_the_bits_of_eager(device):
+    x = normal(device, 4096)
+    assert torch.equal(compiled(lambda x: x / 127)(x), x / 127)

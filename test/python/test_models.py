@@ -144,7 +144,7 @@ def check_foreach_adamw(rank, device):
     def train(wrap, dtype):
         torch.manual_seed(0)
         weights = [
-            torch.randn(n).to(device, dtype) for n in [(7, 33), (33,), (4, 5, 6)]
+            torch.randn(n).to(device, dtype) for n in [(7, 33), (33,), (4, 5, 6), (9,)]
         ]
         optimizer = torch.optim.AdamW(weights, lr=0.1, foreach=True)
         update = wrap(lambda: optimizer.step())
@@ -156,7 +156,8 @@ def check_foreach_adamw(rank, device):
 
     got = train(lambda step: compiled(step, fullgraph=False), torch.float32)
     torch.testing.assert_close(got, train(lambda step: step, torch.float32))
-    assert fuser.stats().launches > 0
+    # Each step has one launch for all counts, and one for all weights.
+    assert fuser.stats().launches == 4 * 2
     assert fallbacks() == set()
 
 

@@ -261,6 +261,9 @@ Expr addConcat(Draft &d) {
   if (Extent n = x.size(dim); d.dice().oneIn(4))
     return concat({slice(x, dim, n / 2, n - n / 2), slice(x, dim, 0, n / 2)},
                   dim);
+  // Parts that follow from the same tensor are computed together.
+  if (d.dice().oneIn(4))
+    return concat({x, select(x > 0, x, pickNumber(d, x.dtype()))}, dim);
   std::vector<Expr> parts{x};
   for (int64_t i = d.dice().below(2) + 1; i > 0; --i) {
     Expr part = d.exact(i, x.shape(), x.dtype());
@@ -317,6 +320,33 @@ Expr addCentering(Draft &d) {
     x = x - cast(reduceSome(d, x, kind, /*keep=*/true), x.dtype());
   }
   return x;
+}
+
+/// Reductions along and across the rows, as in a norm's backward pass.
+Expr addTwoWays(Draft &d) {
+  Expr x = tame(asNumber(d.exact(0)));
+  while (x.rank() < 2)
+    x = broadcast(ranked(x), {pickSize(d), ranked(x).size(0)}, {1});
+  d.limit(x.shape());
+  d.result().looseZeros = true;
+  Expr centered = x - amax(x, {-1}, /*keep=*/true);
+  return reduce(d.dice().pick({"sum", "min"}), tame(centered), {0});
+}
+
+/// A reduction of rows, and then one of a few neighbours in each.
+Expr addGroups(Draft &d) {
+  Expr x = tame(asNumber(ranked(d.exact(0))));
+  Shape shape = x.shape();
+  shape.push_back(1);
+  x = reshape(x, shape);
+  shape.back() = d.dice().pick({2, 8, 32, 128});
+  d.limit(shape);
+  x = tame(x + d.graph.iota(shape, -1, x.dtype()));
+  x = x - amax(x, {-2, -1}, /*keep=*/true);
+  d.result().looseZeros = true;
+  const char *kind = d.dice().pick({"sum", "min", "argmax"});
+  Expr groups = cast(reduce(kind, tame(x), {-1}, /*keep=*/true), x.dtype());
+  return d.dice().oneIn(2) ? groups : x - groups;
 }
 
 Expr addCumsum(Draft &d) {
@@ -492,7 +522,8 @@ std::span<const StepKind> getStepKinds() {
       {addCumsum, 3},    {addComposite, 3},   {addGather, 4},
       {addScatter, 4},   {addCheckIndex, 1},  {addMatmul, 2},
       {addCut, 3},       {addCopy, 1},        {addItem, 1},
-      {addCall, 1},      {addSuspend, 1}};
+      {addCall, 1},      {addSuspend, 1},     {addTwoWays, 3},
+      {addGroups, 2}};
   return kinds;
 }
 

@@ -1,5 +1,6 @@
 add_fuser_library(FuserFusionToGPU
   Casts.cpp
+  CheapMath.cpp
   Combiner.cpp
   Emitter.cpp
   Evaluator.cpp

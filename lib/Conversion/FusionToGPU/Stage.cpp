@@ -66,7 +66,8 @@ void Stage::copy(Evaluator &evaluator, const Node &load, Slot slot, Reg buffer,
       count =
           count.apply<arith::MinSIOp>(rest).where(rest.gt(0) & end.gt(0), 0);
     }
-    count = count.where(evaluator.getRowMask(slot), 0);
+    if (load.onRow)
+      count = count.where(evaluator.getRowMask(slot), 0);
     Access target = locate(load, slot, lane, buffer);
     Access source{load.type, builder.getPointer(load.number),
                   indices.getFirstLane(load.index) + lane, width};

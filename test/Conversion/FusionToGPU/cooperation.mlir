@@ -9,6 +9,7 @@
 // The blocks of a cluster meet in each other's shared memory.
 // CHECK-LABEL: gpu.func @cluster
 // CHECK-SAME:    fusion.blocks = #fusion.size<4*n>, fusion.cluster = 4
+// CHECK:         fence.release.sync_restrict
 // CHECK:         mapa
 // CHECK:         barrier.cluster.wait
 func.func @cluster(%x: !t) -> !rows attributes {
@@ -33,7 +34,7 @@ func.func @split(%x: !t) -> !rows attributes {
 // CHECK-LABEL: gpu.func @total
 // CHECK-SAME:    fusion.later_passes
 // CHECK:         cp.async.cg.shared.global.16
-// CHECK:         scf.for {{.*}} -> (vector<4xf32>, i64)
+// CHECK:         scf.for {{.*}} -> (i64, i32, vector<4xf32>)
 // CHECK:           cp.async.cg.shared.global.16
 // CHECK:           cp.async.wait.group
 // CHECK:           gpu.shuffle

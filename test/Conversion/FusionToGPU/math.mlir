@@ -7,13 +7,13 @@
 // CHECK:         %[[PRODUCT:.+]] = arith.mulf %[[X:.+]], %[[X]] : bf16
 // CHECK-NEXT:    %[[SUM:.+]] = arith.addf %[[PRODUCT]], %[[X]] : bf16
 // CHECK-NEXT:    %[[WIDE:.+]] = arith.extf %[[SUM]] : bf16 to f32
-// CHECK-NEXT:    %[[POWER:.+]] = math.exp %[[WIDE]] : f32
-// CHECK-NEXT:    arith.truncf %[[POWER]] : f32 to bf16
+// CHECK-NEXT:    %[[LEVEL:.+]] = math.log %[[WIDE]] : f32
+// CHECK-NEXT:    arith.truncf %[[LEVEL]] : f32 to bf16
 !t = !fusion.tensor<[], bf16>
 func.func @rounding(%x: !t) -> !t {
   %product = fusion.mul %x, %x : !t
   %sum = fusion.add %product, %x : !t
-  %y = fusion.exp %sum : !t
+  %y = fusion.log %sum : !t
   return %y : !t
 }
 
@@ -31,6 +31,18 @@ func.func @approximate(%x: !t) -> !fusion.tensor<[], f64> {
   %wide = fusion.cast %power : !t to f64
   %y = fusion.exp approx %wide : <[], f64>
   return %y : !fusion.tensor<[], f64>
+}
+
+// -----
+
+// A 16-bit result cannot tell a short form from libdevice's.
+// CHECK-LABEL: func.func @narrow
+// CHECK-NOT:     math.exp
+// CHECK:         %[[ROOT:.+]] = llvm.call_intrinsic "llvm.nvvm.ex2.approx.ftz"
+// CHECK-NEXT:    arith.mulf %[[ROOT]], %[[ROOT]] : f32
+func.func @narrow(%x: !fusion.tensor<[], bf16>) -> !fusion.tensor<[], bf16> {
+  %y = fusion.exp %x : <[], bf16>
+  return %y : !fusion.tensor<[], bf16>
 }
 
 // -----

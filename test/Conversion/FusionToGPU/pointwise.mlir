@@ -1,4 +1,5 @@
 // RUN: fuser-opt %s --convert-fusion-to-gpu | fuser-opt | FileCheck %s
+// RUN: fuser-opt %s --convert-fusion-to-gpu=sm=89 | FileCheck %s --check-prefix=SM89
 
 !t = !fusion.tensor<[n], bf16>
 #flat = #fusion.place<rows [n:1], columns []>
@@ -10,7 +11,7 @@
 
 // Accesses take 16 bytes, all loads come first, and bf16 stays packed.
 // CHECK-LABEL: gpu.func @aligned
-// CHECK-SAME:    i32 {fusion.size = #fusion.size<n - 1>}
+// CHECK-SAME:    i32 {fusion.size = #fusion.size<n>}
 // CHECK-SAME:    !llvm.ptr<1> {fusion.operand = 0 : i64}
 // CHECK-SAME:    !llvm.ptr<1> {fusion.operand = 1 : i64}
 // CHECK-SAME:    fusion.blocks = #fusion.size<(n + 2047) floordiv 2048>
@@ -27,9 +28,11 @@ func.func @aligned(%x: !t) -> !t attributes {
   return %y : !t
 }
 
-// Only the operand whose alignment is unknown goes element by element.
+// An operand whose alignment is unknown comes as the aligned words around it, which then shift.
 // CHECK-LABEL:    gpu.func @misaligned_input
-// CHECK-COUNT-16: llvm.intr.masked.load {{.*}} {alignment = 2 : i32} {{.*}} -> vector<1xbf16>
+// CHECK-SAME:       address.0 mod 16
+// CHECK-COUNT-6:  llvm.intr.masked.load {{.*}} {alignment = 8 : i32} {{.*}} -> vector<2xi32>
+// CHECK-COUNT-4:  llvm.intr.fshr
 // CHECK-COUNT-2:  llvm.store {{.*}} {alignment = 16 : i64} : vector<8xbf16>
 func.func @misaligned_input(%x: !t) -> !t attributes {
     fusion.kernel = ["n"], fusion.schedule = #vectors, fusion.guards = [#narrow, #whole, #aligned_result]} {
@@ -39,10 +42,10 @@ func.func @misaligned_input(%x: !t) -> !t attributes {
 
 // With any length, only the vector at the end is taken apart.
 // CHECK-LABEL:   gpu.func @ragged_end
-// CHECK:         scf.if {{.*}} -> (vector<8xbf16>)
-// CHECK:           llvm.load {{.*}} {alignment = 16 : i64}
-// CHECK:         } else {
+// CHECK:         scf.if {{.*}} -> (i32, i32, i32, i32)
 // CHECK-COUNT-8:   llvm.intr.masked.load {{.*}} -> vector<1xbf16>
+// CHECK:         } else {
+// CHECK:           llvm.intr.masked.load {{.*}} {alignment = 16 : i32}
 func.func @ragged_end(%x: !t) -> !t attributes {
     fusion.kernel = ["n"], fusion.schedule = #vectors, fusion.guards = [#narrow, #aligned_input, #aligned_result]} {
   %y = fusion.mul %x, %x {fusion.place = #flat} : !t
@@ -63,4 +66,22 @@ func.func @whole_tiles(%x: !tiles, %gain: f64) -> !tiles attributes {
   %g = fusion.splat %gain : f64 to !tiles
   %y = fusion.mul %x, %g {fusion.place = #fusion.place<rows [256:1], columns []>} : !tiles
   return %y : !tiles
+}
+
+// Lanes that share a divisor take its reciprocal once. Later GPUs convert pairs to fp8.
+// CHECK-LABEL: gpu.func @quantize
+// CHECK:         arith.divf {{.*}} : f32
+// CHECK:         scf.if
+// CHECK-COUNT-2:   math.fma {{.*}} : vector<8xf32>
+// CHECK:         } else {
+// CHECK:           arith.divf {{.*}} : vector<8xf32>
+// CHECK-NOT:     e4m3x2
+// SM89-COUNT-4:  llvm.nvvm.ff.to.e4m3x2.rn
+!wide = !fusion.tensor<[n], f32>
+func.func @quantize(%x: !wide, %scale: f64) -> !fusion.tensor<[n], f8E4M3FN> attributes {
+    fusion.kernel = ["n"], fusion.schedule = #fusion.schedule<inner = rows, vector = 8, row_threads = 128>} {
+  %scales = fusion.splat %scale : f64 to !wide
+  %unit = fusion.div %x, %scales : !wide
+  %y = fusion.cast %unit {fusion.place = #flat} : !wide to f8E4M3FN
+  return %y : !fusion.tensor<[n], f8E4M3FN>
 }

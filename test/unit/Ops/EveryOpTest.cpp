@@ -4,6 +4,7 @@
 #include "random/Elements.h"
 
 #include <cmath>
+#include <random>
 
 namespace fuser::test {
 namespace {
@@ -100,6 +101,62 @@ TEST_P(EveryOpTest, BinaryMath) {
 }
 TEST_P(EveryOpTest, TernaryMath) {
   expectMath(3, Accuracy::Full, getEdgeValues);
+}
+
+TEST_P(EveryOpTest, CheapFormsHoldForEveryNarrowFloat) {
+  forEachType([&](DType dtype) {
+    if (dtype != F16 && dtype != BF16)
+      return;
+    Numbers values;
+    for (uint32_t bits = 0; bits <= UINT16_MAX; ++bits)
+      values.push_back(
+          loadElement(dtype, reinterpret_cast<std::byte *>(&bits)));
+    Expr x = given(dtype, {std::ssize(values)}, values);
+    for (const MathOp &op : getMathOps())
+      if (op.name == "exp" || op.name == "sigmoid" || op.name == "tanh")
+        expect(op.name, elementwise(op.name, {x}),
+               op.getTolerance(dtype, Accuracy::Full));
+    expect("cast", cast(x, F8E4M3));
+    expect("cast", cast(x, F8E5M2));
+  });
+}
+
+TEST_P(EveryOpTest, SharedDivisorsRoundCorrectly) {
+  forEachType([&](DType dtype) {
+    if (dtype != F32)
+      return;
+    std::mt19937 random(1);
+    auto draw = [&](int exponent) {
+      return std::ldexp(static_cast<int32_t>(random()), exponent - 31);
+    };
+    Numbers dividends, divisors = getEdgeValues(F32);
+    while (divisors.size() < 1024)
+      divisors.push_back(draw(static_cast<int>(random() % 140) - 70));
+    divisors.back() = 2 - 0x1p-23;
+    for (size_t row = 0; row < divisors.size(); ++row) {
+      int exponent = static_cast<int>(random() % 280) - 150;
+      for (size_t column = 0; column < 256; ++column)
+        dividends.push_back(draw(column < 128 ? 0 : exponent) *
+                            (column % 7 != 0));
+    }
+    expect("div", given(F32, {1024, 256}, dividends) /
+                      given(F32, {1024, 1}, divisors));
+  });
+}
+
+TEST_P(EveryOpTest, LongSoftmaxAtInfinity) {
+  forEachType([&](DType dtype) {
+    if (dtype != F32 && dtype != BF16)
+      return;
+    constexpr int64_t length = 40000;
+    Numbers values = spread(-50, 50, 5 * length);
+    std::fill_n(values.begin(), 2 * length - 3, -INFINITY);
+    values[2 * length + 7] = INFINITY;
+    values[3 * length + 9] = NAN;
+    Expr x = given(dtype, {5, length}, values);
+    expect("softmax", softmax(x), getUnitTolerance(dtype, 64));
+    expect("logSumExp", logSumExp(x, {1}), getUnitTolerance(dtype, 64));
+  });
 }
 
 TEST_P(EveryOpTest, ApproximateMath) {

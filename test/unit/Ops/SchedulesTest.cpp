@@ -10,7 +10,9 @@ using Sizes = std::vector<std::pair<int64_t, int64_t>>;
 
 class SchedulesTest : public DeviceTest {
 protected:
-  Expr input(const Shape &shape) { return graph.input(shape, DType::F32); }
+  Expr input(const Shape &shape, DType dtype = DType::F32) {
+    return graph.input(shape, dtype);
+  }
 
   /// The rules' choices for these sizes must include each of `fields`, and so
   /// must random schedules of small tensors.
@@ -25,6 +27,7 @@ protected:
   }
 
   Graph graph;
+  size_t kernelsInLastRun = 0;
   Extent n = graph.symbol("n"), d = graph.symbol("d");
 
 private:
@@ -37,6 +40,7 @@ private:
       EXPECT_OK(check(function, randomArguments(function, arguments).value()))
           << rows << " x " << columns << " with seed " << seed;
     }
+    kernelsInLastRun = function.kernels().size();
     std::string schedules;
     for (const auto &kernel : function.kernels())
       schedules += kernel.schedule;
@@ -48,7 +52,7 @@ RUN_ON_EACH_DEVICE(SchedulesTest);
 TEST_P(SchedulesTest, Softmax) {
   graph.output(softmax(input({n, d}), 1));
   expectRight({{700, 9}, {300, 577}, {3, 50257}, {2, 65536}},
-              {"exchange", "peel", "stages", "cluster"});
+              {"exchange", "peel", "stages", "cluster", "online"});
 }
 
 TEST_P(SchedulesTest, LayerNormBackward) {
@@ -58,8 +62,45 @@ TEST_P(SchedulesTest, LayerNormBackward) {
       normalizeBackward(gradient, x, {1}, weight, mean, scale, {0});
   for (const Expr &result : {dx, dw, db})
     graph.output(result);
-  expectRight({{1000, 9}, {600, 100}, {40, 577}, {9, 5120}, {3, 40001}},
-              {"row_blocks", "stages", "cluster"});
+  expectRight(
+      {{1000, 9}, {600, 100}, {40, 577}, {9, 5120}, {3, 40001}, {9, 70001}},
+      {"row_blocks", "stages", "cluster", "split"});
+}
+
+TEST_P(SchedulesTest, NarrowWeightsBesideOddRows) {
+  Expr x = input({n, d}, DType::BF16), weight = input({d}, DType::F16);
+  Expr scaled = cast(x, DType::F32) * cast(weight, DType::F32);
+  graph.output(select(input({d}, DType::Bool),
+                      scaled == amax(scaled, {1}, true), x > 0));
+  graph.output(x - amax(x, {1}, /*keep=*/true));
+  expectRight({{300, 257}, {40, 1001}, {3, 9001}}, {"peel", "row_blocks"});
+}
+
+TEST_P(SchedulesTest, ScalingInBlocks) {
+  Expr x = input({n, d, 32}, DType::BF16);
+  x = x - amax(x, {1, 2}, /*keep=*/true);
+  Expr scales = amin(x, {2}, /*keep=*/true);
+  graph.output(scales);
+  graph.output(x - scales);
+  expectRight({{300, 1}, {40, 24}, {3, 3000}}, {"held", "cluster"});
+  EXPECT_EQ(kernelsInLastRun, 1U);
+}
+
+TEST_P(SchedulesTest, Stencil) {
+  Expr x = input({n, d}, DType::BF16), padded = pad(x, {0, 3}, {0, 1}, 0);
+  graph.output(x * slice(padded, 1, 0, d) + slice(padded, 1, 4, d));
+  expectRight({{1, 5}, {9, 64}, {100, 1000}}, {"vector = 8"});
+}
+
+TEST_P(SchedulesTest, PartsOfAConcat) {
+  Expr x = input({n, d}), square = x * x;
+  graph.output(concat({square + x, square - x, square}, 1));
+  expectRight({{9, 64}, {100, 333}}, {"tile"});
+}
+
+TEST_P(SchedulesTest, NarrowTranspose) {
+  graph.output(cut(transpose(input({n, d}, DType::BF16), {1, 0}), {n, 1}));
+  expectRight({{1001, 3}, {1001, 53}, {5, 1001}, {333, 151}}, {"peel", "tile"});
 }
 
 TEST_P(SchedulesTest, NormalizingColumns) {

@@ -249,3 +249,13 @@ func.func @cut_with_strides(%x: !matrix) -> !matrix {
   %2 = fusion.exp %1 : !matrix
   return %2 : !matrix
 }
+
+// A table that is read many times follows its reader, rather than its source.
+// CHECK-LABEL: @broadcast_table
+// CHECK-NEXT:    fusion.cos %arg1 : <
+func.func @broadcast_table(%x: !full, %angles: !matrix {fusion.order = array<i64: 1, 0>}) -> !full {
+  %table = fusion.cos %angles : !matrix
+  %spread = fusion.broadcast %table dims [2, 3] : !matrix to [n, n, n, n]
+  %y = fusion.mul %x, %spread : !full
+  return %y : !full
+}

@@ -25,7 +25,7 @@
 !sums = !fusion.tensor<[n], f32>
 #by_rows = #fusion.place<rows [n:d], columns [d:1]>
 
-// GENERAL: @open{{.*}}fusion.guards = [], {{.*}}<inner = columns, column_threads = 256, column_unroll = 16, occupancy = 4>
+// GENERAL: @open{{.*}}fusion.guards = [], {{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, occupancy = 4>
 // CHECK:      @open{{.*}}fusion.guards = [#fusion.range<d mod 4 in [0, 0]>,
 // CHECK-SAME:   #fusion.range<address.0 mod 16 in [0, 0]>,
 // CHECK-SAME:   #fusion.range<d in [769, 1024]>, #fusion.range<n in [265, 2130706432]>,

@@ -41,7 +41,7 @@ func.func @row_sum(%x: !t) -> !fusion.tensor<[n], f32> attributes {fusion.kernel
 // THIRDS: @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 3, held = true,
 // WIDE:   @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, column_unroll = 4, cluster = 8, stages = 1,
 // FEW:    @normalize{{.*}}<inner = columns, vector = 4, column_threads = 256, held = true,
-// ODD:    @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 4, held = true, stages = 1, peel = true,
+// ODD:    @normalize{{.*}}<inner = columns, vector = 4, row_threads = 2, column_threads = 64, column_unroll = 4, held = true, peel = true, occupancy = 6,
 // TINY:   @normalize{{.*}}<inner = columns, row_threads = 256, column_unroll = 12, held = true, exchange = true,
 // LONG:   @normalize{{.*}}column_threads = 256, column_unroll = 4, split = 528,
 // NO-CLUSTERS: @normalize{{.*}}column_threads = 256, column_unroll = 4, occupancy = 4,
@@ -49,6 +49,28 @@ func.func @normalize(%x: !t) -> !t attributes {fusion.kernel = ["n", "d"]} {
   %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
   %sums = fusion.broadcast %sum dims [0] : <[n], f32> to [n, d]
   %y = fusion.div %x, %sums {fusion.place = #by_rows} : !t
+  return %y : !t
+}
+
+// Where registers cannot hold the row, a softmax finds its maximum and its sum in one sweep.
+// USUAL: @exp_sum{{.*}}held = true, index_bits
+// WIDE:  @exp_sum{{.*}}column_unroll = 4, online = true,
+func.func @exp_sum(%x: !t) -> !fusion.tensor<[n], f32> attributes {fusion.kernel = ["n", "d"]} {
+  %peak = fusion.reduce max %x over [1] {fusion.place = #by_rows} : !t
+  %peaks = fusion.broadcast %peak dims [0] : <[n], f32> to [n, d]
+  %shifted = fusion.sub %x, %peaks : !t
+  %terms = fusion.exp %shifted : !t
+  %sum = fusion.reduce sum %terms over [1] {fusion.place = #by_rows} : !t
+  return %sum : !fusion.tensor<[n], f32>
+}
+
+// Weights are misaligned with peeled rows. A block that loops over the rows loads them once.
+// ODD: @weighted{{.*}}held = true, row_blocks = {{[0-9]+}}, stages = 2, peel = true,
+func.func @weighted(%x: !t, %w: !fusion.tensor<[d], f32>) -> !t attributes {fusion.kernel = ["n", "d"]} {
+  %sum = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
+  %sums = fusion.broadcast %sum dims [0] : <[n], f32> to [n, d]
+  %weights = fusion.broadcast %w dims [1] : <[d], f32> to [n, d]
+  %y = fusion.fma %x, %weights, %sums {fusion.place = #by_rows} : !t
   return %y : !t
 }
 
@@ -72,6 +94,8 @@ func.func @ordered_scatter(%table: !table, %ids: !fusion.tensor<[n], i64>, %rows
 
 // Blocks that carry a total stay for all their rows, and copy the next one meanwhile.
 // USUAL: @both_sums{{.*}}held = true, row_blocks = 264, stages = 2, occupancy = 2,
+// Rows that fit no cluster are read twice.
+// LONG:  @both_sums{{.*}}held = true, split = 1, row_blocks = 4,
 func.func @both_sums(%x: !t) -> (!fusion.tensor<[n], f32>, !fusion.tensor<[d], f32>) attributes {fusion.kernel = ["n", "d"]} {
   %rows = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
   %columns = fusion.reduce sum %x over [0] {fusion.place = #by_rows} : !t
@@ -83,4 +107,13 @@ func.func @both_sums(%x: !t) -> (!fusion.tensor<[n], f32>, !fusion.tensor<[d], f
 func.func @transpose(%x: !t) -> !fusion.tensor<[d, n], f32> attributes {fusion.kernel = ["n", "d"]} {
   %y = fusion.transpose %x [1, 0] {fusion.place = #fusion.place<rows [d*n:1], columns []>} : !t
   return %y : !fusion.tensor<[d, n], f32>
+}
+
+// One thread computes the same position of each part, and what they have in common once.
+// USUAL: @parts{{.*}}row_threads = 128, column_unroll = 2, held = true, tile = <rows [n:2*d, d:1], columns [2:d]>
+func.func @parts(%x: !t) -> !fusion.tensor<[n, 2*d], f32> attributes {fusion.kernel = ["n", "d"]} {
+  %gate = fusion.sigmoid %x : !t
+  %gated = fusion.mul %gate, %x : !t
+  %y = fusion.concat %gate, %gated dim 1 {fusion.place = #fusion.place<rows [2*d*n:1], columns []>} : !t, !t
+  return %y : !fusion.tensor<[n, 2*d], f32>
 }
