@@ -12,6 +12,7 @@ import argparse
 import itertools
 import json
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -75,14 +76,18 @@ def measure_share(
         compiled.wait()
 
     with turn:
+        time.sleep(0.5)
         rate = race.measure_copy_rate()
         for op, dtype, width in cases:
             sets = [make_args(op, dtype, width) for _ in range(2)]
             row: dict[str, Any] = {"op": op, "dtype": dtype, "width": width}
-            for mode in modes:
-                time, result = race.replay(functions[op, mode], sets)
+            # Timings that closely follow the release of much memory are slow.
+            torch.cuda.empty_cache()
+            time.sleep(0.02)
+            timings = [race.replay(functions[op, mode], sets) for mode in modes]
+            for mode, (taken, result) in zip(modes, timings, strict=True):
                 race.check(result, OPS[op][0], sets[0])
-                row[mode] = round(time * rate / race.nbytes((sets[0], result)), 3)
+                row[mode] = round(taken * rate / race.nbytes((sets[0], result)), 3)
             print(*row.values(), flush=True)
             rows.append(row)
         torch.cuda.synchronize()

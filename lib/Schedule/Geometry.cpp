@@ -29,7 +29,7 @@ Geometry::Geometry(const KernelGraph &graph, ScheduleAttr schedule)
   };
   if (schedule.getRowBlocks())
     numRowBlocks = min(numRowTiles, constant(schedule.getRowBlocks()));
-  numParts = constant(schedule.getCluster() * schedule.getOwners());
+  bandParts = numParts = constant(schedule.getCluster() * schedule.getOwners());
   if (!schedule.getSplit())
     return;
   Size steps = numParts;
@@ -37,7 +37,16 @@ Geometry::Geometry(const KernelGraph &graph, ScheduleAttr schedule)
     steps = max(steps, getNumSteps(columns));
   Size room =
       floorDiv(constant(schedule.getSplit()), max(numRowTiles, numParts));
-  numParts = schedule.getHeld() ? steps : min(steps, max(room, numParts));
+  bandParts = numParts =
+      schedule.getHeld() ? steps : min(steps, max(room, numParts));
+  // A transpose's tiles share cache lines with their neighbours along both
+  // axes, so none of those may run much later.
+  constexpr int64_t widestBand = 128;
+  if (graph.tile) {
+    Size bands = max(ceilDiv(numParts, widestBand), constant(1));
+    bandParts = floorDiv(numParts + bands - 1, bands);
+    numParts = bandParts * bands;
+  }
 }
 
 } // namespace fuser::fusion

@@ -17,7 +17,7 @@ constexpr int64_t usualElements = 16, mostThreads = 512;
 /// Divides a row's vectors among threads with the least waste. Each element
 /// takes registers for the totals and the invariants at its column.
 void Scheduler::spreadRound(int64_t capacity) {
-  constexpr int64_t registers = 80, fewestThreads = 4;
+  constexpr int64_t registers = 80;
   int64_t totals = llvm::count_if(
       graph.nodes, [](const Node &node) { return node.kind == Node::Total; });
   int64_t elements = std::max(
@@ -29,10 +29,11 @@ void Scheduler::spreadRound(int64_t capacity) {
                   ? roundUpToPowerOfTwo(threads)
                   : llvm::divideCeilSigned(threads, warpSize) * warpSize;
     int64_t excess = unroll * draft.vector - usualElements;
-    std::pair cost(threads * unroll, std::abs(excess));
     // Too few threads would read too little of each row at once.
+    int64_t fewest = draft.peel ? 8 : excess < 0 ? 2 : 4;
+    std::pair cost(threads * unroll, std::abs(excess));
     if (threads <= (excess > 0 ? usualThreads : mostThreads) &&
-        (threads >= fewestThreads || unroll == 1) && cost <= best)
+        (threads >= fewest || unroll == 1) && cost <= best)
       std::tie(best, draft.columnThreads, draft.columnUnroll) =
           std::tuple(cost, threads, unroll);
   }
@@ -44,7 +45,9 @@ void Scheduler::spreadRound(int64_t capacity) {
 void Scheduler::spreadLoopColumns() {
   constexpr int64_t shortRow = 384, periodicClusters = 32;
   // Each lane at the ends of a peeled row costs a store of its own.
-  if (draft.peel && draft.vector > 4 && hasAtMost(shortRow))
+  // And a row of a few wide vectors divides badly among threads.
+  if (draft.vector > 4 &&
+      (draft.peel ? hasAtMost(shortRow) : !fits(2) && fits(6)))
     draft.vector = 4;
   int64_t inBlock = mostThreads * usualElements / draft.vector;
   int64_t blocks = canShare ? device.maxCluster : 1;
@@ -100,11 +103,9 @@ void Scheduler::spreadInLoop() {
   draft.rowBlocks = draft.occupancy * device.multiprocessors *
                     (draft.cluster > 2 ? 7 : 8) / 8 / draft.cluster;
   if (draft.split) {
-    constexpr int64_t fewest = 4, widest = 1 << 18;
-    int64_t width = findPowerAbove(graph.columns.front().count, widest);
-    draft.rowBlocks =
-        std::max(fewest, roundDownToPowerOfTwo(draft.rowBlocks * inRound * 3 /
-                                               2 / width));
+    constexpr int64_t fewest = 2, widest = 1 << 16;
+    int64_t width = findCapacity(widest, 3) * draft.vector;
+    draft.rowBlocks = std::max(fewest, draft.rowBlocks * inRound / width);
   }
   if (draft.peel) {
     int64_t period = std::max<int64_t>(draft.vector / draft.rowThreads, 1);

@@ -167,10 +167,12 @@ void Scheduler::spreadAlongColumns() {
   int64_t most = (draft.peel ? 2 : 4) * usualThreads * unroll;
   // What all rows share is misaligned with each, so it is better loaded once.
   if (draft.peel && countInvariants() && isPeriodic(graph, findPhase(graph)))
-    return hasAtMost(32 * usualThreads) ? spreadInLoop() : spreadLongRows();
+    return fits(8 * usualThreads) ? spreadInLoop() : spreadLongRows();
   // A thread takes the odd factor of the capacity, and must have room for that.
   bool takesFive = unroll >= 4 && !fits(16) && !hasFewTiles(1, 2);
-  if (int64_t capacity = findCapacity(most, takesFive ? 5 : 3);
+  if (int64_t capacity = findCapacity(most, fits(4)     ? 1
+                                            : takesFive ? 5
+                                                        : 3);
       capacity <= most)
     spreadShortRows(capacity, unroll);
   else

@@ -23,26 +23,15 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
-/// For each element. The taps of a stencil read the same cache lines.
-static int64_t getLoadedBytes(const Nodes &bulk) {
-  Nodes distinct;
-  for (const Node *load : bulk)
-    if (load->kind == Node::Load &&
-        llvm::none_of(distinct, [&](const Node *other) {
-          std::optional<int64_t> gap =
-              (load->index - other->index).getConstant();
-          return load->number == other->number && gap &&
-                 std::abs(*gap) <= maxAccessBytes;
-        }))
-      distinct.push_back(load);
-  return getBytes(distinct);
-}
-
 Scheduler::Scheduler(KernelGraph &graph, Guards &guards,
                      const DeviceLimits &device)
     : graph(graph), guards(guards), device(device),
       bulk(getBulkAccesses(graph)),
-      loaded(std::max<int64_t>(2, getLoadedBytes(bulk))),
+      loaded(std::max<int64_t>(2, getBytes(llvm::filter_to_vector(
+                                      bulk,
+                                      [](const Node *access) {
+                                        return access->kind == Node::Load;
+                                      })))),
       rereads(llvm::count_if(graph.sweeps,
                              [](const Sweep &sweep) {
                                return sweep.columns != nullptr;

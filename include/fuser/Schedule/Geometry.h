@@ -37,7 +37,9 @@ inline int64_t getCapacity(ScheduleAttr schedule) {
 /// The outputs for each block of a pass that finishes reductions.
 int64_t getFinishingTeams(ScheduleAttr schedule, Guards &guards, Size outputs);
 
-/// The grid has `numParts` neighbouring blocks for each of `numRowBlocks`.
+/// The grid has `numParts` blocks for each of `numRowBlocks`. It runs through
+/// all rows in a band of `bandParts` neighbouring parts before it starts the
+/// next.
 struct Geometry {
   Geometry(const KernelGraph &graph, ScheduleAttr schedule);
 
@@ -47,7 +49,7 @@ struct Geometry {
   }
 
   ScheduleAttr schedule;
-  Size numRowTiles, numRowBlocks, numParts;
+  Size numRowTiles, numRowBlocks, numParts, bandParts;
 };
 
 } // namespace fuser::fusion

@@ -44,6 +44,22 @@ static Reg fromWords(Reg like, function_ref<Reg()> next) {
   return bits.bitcast(like.getElementType());
 }
 
+/// Stores the values' words at `slot`, and then `step` apart.
+static void writeWords(ArrayRef<Reg> values, Reg memory, Reg slot,
+                       int64_t step) {
+  for (Reg value : values)
+    for (Reg word : toWords(value))
+      Access{word.getElementType(), memory, std::exchange(slot, slot + step)}
+          .store(word);
+}
+
+static Regs flatten(ArrayRef<Partial> partials) {
+  Regs values;
+  for (const Partial &partial : partials)
+    llvm::append_range(values, partial.state);
+  return values;
+}
+
 Team::Team(KernelBuilder &builder, Axis inner, int64_t numTeams,
            int64_t numMembers, int64_t cluster)
     : builder(builder), numTeams(numTeams), numMembers(numMembers),
@@ -126,12 +142,9 @@ Reg Team::reserve(int64_t words) {
 Reg Team::publish(ArrayRef<Reg> values) {
   Reg words = reserve(countWords(values));
   when((member & (inWarp - 1)).eq(inWarp - 1), [&] {
-    Reg slot = (member >> llvm::Log2_64(inWarp)) * numTeams + number;
-    for (Reg value : values)
-      for (Reg word : toWords(value))
-        Access{builder.getI32Type(), words,
-               std::exchange(slot, slot + numWarps * numTeams)}
-            .store(word);
+    writeWords(values, words,
+               (member >> llvm::Log2_64(inWarp)) * numTeams + number,
+               numWarps * numTeams);
   });
   synchronize(Fence::Shared);
   return words;
@@ -158,13 +171,8 @@ Regs Team::fetch(Reg words, int64_t &position, ArrayRef<Reg> like, Reg warp) {
   });
 }
 
-void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
-  Regs values;
-  for (const Partial &partial : partials)
-    llvm::append_range(values, partial.state);
-  Reg words = publish(values);
-
-  // The members of a warp split the reading among them.
+/// The members of a warp split the reading among them.
+void Team::combineWarps(MutableArrayRef<Partial> partials, Reg words) {
   int64_t count = numWarps * cluster;
   int64_t readers = std::min<int64_t>(inWarp, llvm::PowerOf2Ceil(count));
   for (int64_t first = 0; first < count; first += readers) {
@@ -179,6 +187,35 @@ void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
   }
   for (Partial &partial : partials)
     reduceInWarp(partial, readers);
+}
+
+void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
+  Regs values = flatten(partials);
+  Reg words = publish(values);
+  int64_t needed = countWords(values) / numWarps;
+  if (cluster <= 2 || numWarps == 1 || wordsUsed + 2 * needed > capacity ||
+      getenv("ALL")) { // HACK
+    combineWarps(partials, words);
+    return;
+  }
+
+  // Reading other blocks is slow, so the first warp does it for all.
+  Reg results = reserve(needed);
+  when(member.lt(inWarp), [&] {
+    combineWarps(partials, words);
+    when(member.eq(0),
+         [&] { writeWords(flatten(partials), results, number, numTeams); });
+  });
+  builder.synchronize();
+  const Reg *like = values.begin();
+  Reg slot = number;
+  for (Partial &partial : partials)
+    for (Reg &value : partial.state)
+      value = fromWords(*like++, [&] {
+        return Access{builder.getI32Type(), results,
+                      std::exchange(slot, slot + numTeams)}
+            .load();
+      });
 }
 
 void Team::allReduce(MutableArrayRef<Partial> partials) {

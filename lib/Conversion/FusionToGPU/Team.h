@@ -50,6 +50,7 @@ public:
 
 private:
   Reg shuffle(Reg value, Reg operand, mlir::gpu::ShuffleMode mode);
+  void combineWarps(llvm::MutableArrayRef<Partial> partials, Reg words);
   void reduceAcrossWarps(llvm::MutableArrayRef<Partial> partials);
   int64_t countWords(llvm::ArrayRef<Reg> values) const;
   Reg reserve(int64_t words);

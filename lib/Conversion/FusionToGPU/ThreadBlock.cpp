@@ -11,18 +11,13 @@ ThreadBlock::ThreadBlock(const ScheduledKernel &kernel)
       team(builder, schedule.getInner(), schedule.getRowThreads(),
            schedule.getColumnThreads(), schedule.getCluster()) {
   Reg number = builder.getBlock();
-  // Tiles share cache lines with their neighbours along both axes. Counting
-  // along the shorter one first keeps all of those close in time.
-  bool mayTurn = graph.tile && schedule.getSplit();
-  Size minor = mayTurn ? min(geometry.numRowBlocks, geometry.numParts)
-                       : geometry.numParts;
-  rowBlock = builder.divide(number, minor);
-  part = number - rowBlock * builder.getSize(minor);
-  if (!mayTurn)
+  rowBlock = builder.divide(number, geometry.bandParts);
+  part = number - rowBlock * builder.getSize(geometry.bandParts);
+  if (geometry.bandParts == geometry.numParts)
     return;
-  Reg turns = builder.getSize(geometry.numParts - minor).ne(0);
-  std::tie(rowBlock, part) =
-      std::pair(part.where(turns, rowBlock), rowBlock.where(turns, part));
+  Reg band = builder.divide(rowBlock, geometry.numRowBlocks);
+  rowBlock = rowBlock - band * builder.getSize(geometry.numRowBlocks);
+  part = part + band * builder.getSize(geometry.bandParts);
 }
 
 SmallVector<Coordinate> ThreadBlock::getCoordinates(Axis axis, Reg start,
