@@ -392,7 +392,7 @@ static const Node *matchShiftedExp(const Node *term) {
   const Node *x = skipWidening(term->operands[0]->operands[0]);
   const Node *peak = skipWidening(term->operands[0]->operands[1]);
   auto reduce = dyn_cast_or_null<ReduceOp>(peak->op);
-  bool matches = peak->kind == Node::Reduce && reduce &&
+  bool matches = x->columns && peak->kind == Node::Reduce && reduce &&
                  reduce.getKind() == ReduceKind::Max &&
                  skipWidening(peak->operands[0]) == x &&
                  (term->type.isF32() || x->type.isF64());

@@ -337,7 +337,7 @@ Expr addTwoWays(Draft &d) {
 Expr addGroups(Draft &d) {
   Expr x = tame(asNumber(ranked(d.exact(0))));
   Shape shape = x.shape();
-  shape.push_back(1);
+  shape.emplace_back(1);
   x = reshape(x, shape);
   shape.back() = d.dice().pick({2, 8, 32, 128});
   d.limit(shape);

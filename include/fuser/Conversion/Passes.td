@@ -16,6 +16,11 @@ def ConvertFusionToHostIRPass : Pass<"convert-fusion-to-hostir", "mlir::ModuleOp
 
     A result with `fusion.updates` is written in place where no read could see
     the difference, and is otherwise copied there at the end.
+
+    Four or more elementwise updates that differ only in their shapes launch one
+    flat kernel with `fusion.batch = N`. The runtime joins up to `N` neighbouring
+    launches of such a kernel into one grid, unless one uses a buffer that another
+    writes. So their arguments must not overlap.
   }];
   let options = [
     Option<"reuseInPlace", "reuse-in-place", "bool", "false",

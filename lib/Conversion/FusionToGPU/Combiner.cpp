@@ -73,14 +73,17 @@ Regs Combiner::lift(ArrayRef<Reg> element) const {
   return {value};
 }
 
+/// The weight of `part` elements in the mean of `count`. Its last bits do not
+/// matter.
+static Reg getShare(Reg part, Reg count) {
+  return emitMath(MathFunction::Div, count.getElementType(),
+                  {part, count.apply<arith::MaxNumFOp>(1)}, /*approx=*/true);
+}
+
 /// Chan, Golub and LeVeque's update.
 static Regs combineMoments(const Regs &lhs, const Regs &rhs) {
   Reg count = lhs[0] + rhs[0], gap = rhs[1] - lhs[1];
-  // The share only weighs two means, so its last bits do not matter.
-  Reg share = emitMath(MathFunction::Div, count.getElementType(),
-                       {rhs[0], count.apply<arith::MaxNumFOp>(1)},
-                       /*approx=*/true)
-                  .where(lhs[0].ne(0), 1);
+  Reg share = getShare(rhs[0], count).where(lhs[0].ne(0), 1);
   // Scaling before squaring keeps an empty side from making 0 * infinity.
   return {count, lhs[1] + gap * share,
           lhs[2] + rhs[2] + gap * (gap * (lhs[0] * share))};
@@ -141,7 +144,7 @@ Regs Combiner::add(const Regs &state, ArrayRef<Reg> element, Reg mask) const {
   // Welford's update. The lanes share the count, and so the one division.
   Reg value = widen(element.front(), type).where(mask, state[1]);
   Reg count = (state[0] + 1).where(mask, state[0]), gap = value - state[1];
-  Reg share = count.like(1) / count.apply<arith::MaxNumFOp>(1);
+  Reg share = getShare(count.like(1), count);
   Reg mean = gap.apply<math::FmaOp>(share, state[1]);
   return {count, mean, gap.apply<math::FmaOp>(value - mean, state[2])};
 }

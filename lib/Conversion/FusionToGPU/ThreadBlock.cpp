@@ -75,10 +75,16 @@ Regs ThreadBlock::forEachStep(const Columns &columns, const Regs &initial,
   if (schedule.getHeld())
     return body({part * extent, zero}, initial);
 
-  // Masks for single lanes cost enough for a second body, which has none.
+  // Masks for single lanes cost enough for a second body, which has none. A
+  // variance applies its mask to each lane.
   bool hasLaneMasks =
       !lanes.hasUniformSign(columns.count - 1 - columns.variable) ||
-      schedule.getPeel();
+      schedule.getPeel() ||
+      (getWidth(schedule, Axis::Rows) > 1 &&
+       !guards.isMultiple(columns.count, extent) &&
+       llvm::any_of(graph.kernel.getOps<ReduceOp>(), [](ReduceOp op) {
+         return op.getKind() == ReduceKind::Variance;
+       }));
   Reg steps = builder.getSize(geometry.getNumSteps(columns));
   auto iterate = [&](Reg tile, Regs carried) {
     Reg number = carried.pop_back_val();

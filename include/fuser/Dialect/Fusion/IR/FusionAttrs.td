@@ -125,6 +125,10 @@ def Fusion_PlaceAttr : Fusion_Attr<"Place", "place"> {
     Beside reductions along its columns, a kernel may have *totals*, which reduce
     across its rows. As one, that sum has `<rows [n:d], columns [d:1]>`. What is
     computed from a total has the total's columns, and no rows.
+
+    A reduction whose columns hold kept digits too works on *groups*: the innermost
+    2 to 128 columns, a power of two. What has one element for each group ends its
+    columns in a factor of stride 0, as in `<rows [n:k], columns [k:1, 32:0]>`.
   }];
   let parameters = (ins ArrayRefParameter<"FactorAttr">:$rows,
                         ArrayRefParameter<"FactorAttr">:$columns);
