@@ -262,15 +262,10 @@ std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,
   if (isContiguous(graph, access, schedule.getInner()) ||
       !isContiguous(graph, access, across))
     return std::nullopt;
-  auto isVector = [&](int64_t width) {
-    Lanes lanes(graph, guards, across, width);
-    // Single words are fast enough to need no shifting.
-    return getTileExtent(schedule, across) % width == 0 &&
-           (bytes < wordBytes ? lanes.movesInVectors(access)
-                              : lanes.isVectorAccess(access));
-  };
   int64_t vector = full;
-  while (vector > 1 && !isVector(vector))
+  while (vector > 1 &&
+         (getTileExtent(schedule, across) % vector != 0 ||
+          !Lanes(graph, guards, across, vector).movesInVectors(access)))
     vector /= 2;
   return Exchange{across, vector, /*isFlat=*/false,
                   peels ? schedule.getVector() : 0};

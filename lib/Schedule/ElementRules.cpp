@@ -38,6 +38,16 @@ void Scheduler::spreadTile() {
   across = std::min({across, along, area / warpSize});
   along = area / across;
   draft.vector = std::min(draft.vector, area / threads);
+  // Longer lines suit the memory, where there are tiles enough.
+  constexpr int64_t large = 4096, mostBytes = 8;
+  bool isLight = std::ssize(graph.nodes) * side <= maxUnrolledNodes / 2 &&
+                 getBytes(bulk) <= mostBytes;
+  if (isLight && across == side && !draft.peel &&
+      chooseVector(/*mayShift=*/false) == draft.vector &&
+      !guards.isAtMost(graph.numRows, large) && !hasAtMost(large)) {
+    across *= 2;
+    along *= 2;
+  }
   int64_t innerThreads =
       std::min(along / draft.vector,
                std::max(warpSize, threads / std::min<int64_t>(across, 8)));

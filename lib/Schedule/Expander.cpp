@@ -87,6 +87,7 @@ private:
   DenseMap<Operation *, unsigned> checks;
   DenseMap<Element, const Node *> elements;
   SmallVector<Element> missing;
+  DenseMap<std::tuple<unsigned, Size, SizesAttr>, const Node *> loads;
   /// The variable of each checked index.
   DenseMap<std::tuple<Operation *, const Node *, SizesAttr>, Size> variables;
   SmallVector<Reduction> reductions;
@@ -198,12 +199,18 @@ const Node *Expander::build(Value value, const Position &at) {
     unsigned number = argument.getArgNumber();
     if (!tensor)
       return &add({.kind = Node::Scalar, .type = type, .number = number});
-    return &add(
-        {.kind = Node::Load,
-         .type = type,
-         .number = number,
-         .index = offset(at.index, getArgumentStrides(graph.kernel, number)),
-         .conditions = at.conditions});
+    // Different views can lead to the same element.
+    Size index = space.expandRemainders(
+        offset(at.index, getArgumentStrides(graph.kernel, number)));
+    const Node *&load = loads[{
+        number, index, SizesAttr::get(builder.getContext(), at.conditions)}];
+    if (!load)
+      load = &add({.kind = Node::Load,
+                   .type = type,
+                   .number = number,
+                   .index = index,
+                   .conditions = at.conditions});
+    return load;
   }
 
   return llvm::TypeSwitch<Operation *, const Node *>(value.getDefiningOp())

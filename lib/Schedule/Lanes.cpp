@@ -46,7 +46,8 @@ bool Lanes::isVectorAccess(const Node &access) {
 Size Lanes::getMisalignment(const Node &load) {
   int64_t element = getByteWidth(load.type);
   int64_t factor = std::min(width, maxAccessBytes / element);
-  if (load.kind != Node::Load || !fillsWords(load) || !isRun(load.index, 1) ||
+  if (load.kind != Node::Load || !fillsWords(load) ||
+      (element == wordBytes && load.onRow) || !isRun(load.index, 1) ||
       isVectorAccess(load))
     return {};
   LinearForm form =

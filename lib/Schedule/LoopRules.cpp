@@ -44,26 +44,32 @@ void Scheduler::spreadRound(int64_t capacity) {
 /// blocks that each keep to a few columns.
 void Scheduler::spreadLoopColumns() {
   constexpr int64_t shortRow = 384, periodicClusters = 32;
-  // Each lane at the ends of a peeled row costs a store of its own.
-  // And a row of a few wide vectors divides badly among threads.
+  // Peeling takes a store for each lane at the ends of a row, and a cluster for
+  // each phase. A row of a few wide vectors divides badly among threads.
   if (draft.vector > 4 &&
-      (draft.peel ? hasAtMost(shortRow) : !fits(2) && fits(6)))
+      (draft.peel
+           ? hasAtMost(shortRow) || !hasAtMost(2 * mostThreads * usualElements)
+           : !fits(2) && fits(6)))
     draft.vector = 4;
   int64_t inBlock = mostThreads * usualElements / draft.vector;
   int64_t blocks = canShare ? device.maxCluster : 1;
-  // Peeling takes as many clusters as there are phases, or a multiple.
   if (draft.peel)
     blocks = std::min(blocks, periodicClusters / draft.vector);
 
   int64_t capacity = findCapacity(inBlock * blocks);
   if (capacity > inBlock * blocks) {
     draft.columnThreads = usualThreads;
+    draft.columnUnroll = std::max<int64_t>(usualElements / 2 / draft.vector, 1);
     draft.held = canShare;
     draft.split = canShare;
     return;
   }
   draft.cluster =
       roundUpToPowerOfTwo(llvm::divideCeilSigned(capacity, inBlock));
+  // Three small blocks use more of the registers than one of twice their size.
+  if (draft.cluster > 1 && draft.cluster < device.maxCluster &&
+      3 * capacity <= 2 * inBlock * draft.cluster)
+    draft.cluster *= 2;
   spreadRound(llvm::divideCeilSigned(capacity, draft.cluster));
   if (draft.cluster == 1)
     draft.rowThreads =
@@ -90,13 +96,16 @@ void Scheduler::spreadInLoop() {
   int64_t threads = draft.rowThreads * draft.columnThreads;
   draft.occupancy = std::max<int64_t>(countResidentThreads() / threads, 1);
   int64_t inRound = threads * draft.columnUnroll * draft.vector;
-  // The copies run ahead. A cluster starts them late, and so needs another
-  // stage.
   if (draft.held && !draft.exchange) {
     int64_t bytes = draft.occupancy * inRound * loaded;
-    draft.stages =
-        std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
-                          draft.cluster > 1 || bytes < stagedBytes / 2 ? 3 : 2);
+    // A third stage lets a cluster copy after its exchange, which pays where
+    // the arithmetic takes long.
+    bool wantsThird =
+        draft.cluster > 1
+            ? draft.peel || draft.occupancy * threads > 3 * usualThreads
+            : bytes < stagedBytes / 2;
+    draft.stages = std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
+                                     wantsThird ? 3 : 2);
   }
 
   // Large clusters leave some multiprocessors unused.

@@ -46,11 +46,14 @@ public:
   }
   /// For a load of a run that is not aligned: an index that is as far past an
   /// aligned one, in elements. Null if the load does not gain from reading the
-  /// aligned vectors around it.
+  /// aligned vectors around it. Whole words of one row gain nothing.
   Size getMisalignment(const Node &load);
-  /// Whether the access moves in vectors in either way.
+  /// Whether the access is about as fast as a vector: it is one, or loads a
+  /// run.
   bool movesInVectors(const Node &access) {
-    return isVectorAccess(access) || getMisalignment(access);
+    return isVectorAccess(access) || getMisalignment(access) ||
+           (access.kind == Node::Load && fillsWords(access) &&
+            isRun(access.index, 1));
   }
 
 private:

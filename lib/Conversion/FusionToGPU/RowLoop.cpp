@@ -66,9 +66,10 @@ void forEachRowTile(Sweeper &sweeper, function_ref<void()> body) {
         sweeper.stage.fill(tile + step * (stages - 1),
                            (buffer - 1).where(buffer.gt(0), stages - 1));
     };
-    // The fence of a cluster's exchange would wait for these reads.
-    if (stages > 1 && block.schedule.getCluster() > 1 &&
-        block.graph.has(Node::Reduce) && !getenv("EARLY")) // HACK
+    // The fence of a cluster's exchange waits for these reads. With a stage to
+    // spare, they can follow it.
+    if (stages > 2 && block.schedule.getCluster() > 1 &&
+        block.graph.has(Node::Reduce))
       sweeper.afterExchanges = readAhead;
     else
       readAhead();

@@ -193,8 +193,7 @@ void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
   Regs values = flatten(partials);
   Reg words = publish(values);
   int64_t needed = countWords(values) / numWarps;
-  if (cluster <= 2 || numWarps == 1 || wordsUsed + 2 * needed > capacity ||
-      getenv("ALL")) { // HACK
+  if (cluster <= 2 || numWarps == 1 || wordsUsed + 2 * needed > capacity) {
     combineWarps(partials, words);
     return;
   }
