@@ -17,6 +17,7 @@ config.test_source_root = os.path.dirname(__file__)
 config.environment["PATH"] = os.pathsep.join(
     [config.fuser_tools_dir, config.llvm_tools_dir, os.environ["PATH"]]
 )
+config.environment["FUSER_CACHE_SIZE"] = "0"
 config.substitutions += [
     ("%ptxas", config.ptxas),
     ("%python", os.path.join(config.project_dir, ".venv", "bin", "python")),

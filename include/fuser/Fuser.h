@@ -12,6 +12,7 @@
 #include "fuser/Builder/Gradients.h"
 #include "fuser/Jit/Check.h"
 #include "fuser/Jit/Function.h"
+#include "fuser/Runtime/SavedFunction.h"
 #include "fuser/Runtime/Stats.h"
 #include "fuser/Runtime/Value.h"
 #include "fuser/Target/Emulator/Emulator.h"

@@ -3,16 +3,22 @@ add_fuser_library(FuserJit
   Context.cpp
   Copy.cpp
   Devices.cpp
+  DiskCache.cpp
+  Files.cpp
   Function.cpp
   LayoutClass.cpp
+  Lower.cpp
   OptMain.cpp
   Parse.cpp
   PassTimes.cpp
   Pipeline.cpp
+  Progress.cpp
+  Save.cpp
   Specialize.cpp
   Variants.cpp
 
   LINK
+  LLVMObject
   FuserFusionToGPU
   FuserFusionToHostIR
   FuserFusionTransforms

@@ -1,6 +1,7 @@
 //===- Copy.cpp - A copy, as a program like any other ---------------------===//
 
-#include "fuser/Jit/Function.h"
+#include "Copy.h"
+
 #include "fuser/Runtime/Cache.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -8,6 +9,18 @@
 #include "llvm/Support/FormatVariadic.h"
 
 namespace fuser {
+
+Result<Function> makeCopier(DType dtype, size_t rank, Device &device) {
+  auto dims = llvm::map_range(llvm::seq(rank),
+                              [](size_t i) { return "d" + std::to_string(i); });
+  std::string text = llvm::formatv(R"(!t = !fusion.tensor<[{0}], {1}>
+      func.func @copy(%source: !t) -> !t {{
+        %copy = fusion.copy %source : !t
+        return %copy : !t
+      })",
+                                   llvm::join(dims, ", "), nameOf(dtype));
+  return Function::fromText(text, {.device = &device});
+}
 
 Status copyTensor(const Tensor &target, const Tensor &source,
                   const CallContext &context) {
@@ -19,18 +32,8 @@ Status copyTensor(const Tensor &target, const Tensor &source,
   key.add(reinterpret_cast<intptr_t>(&context.device), source.dtype(),
           source.sizes().size());
   auto copier = copiers->get(key, [&]() -> Result<Cache<Function>::Pointer> {
-    auto dims = llvm::map_range(llvm::seq(source.sizes().size()), [](size_t i) {
-      return "d" + std::to_string(i);
-    });
-    std::string text =
-        llvm::formatv(R"(!t = !fusion.tensor<[{0}], {1}>
-      func.func @copy(%source: !t) -> !t {{
-        %copy = fusion.copy %source : !t
-        return %copy : !t
-      })",
-                      llvm::join(dims, ", "), nameOf(source.dtype()));
     Result<Function> made =
-        Function::fromText(text, {.device = &context.device});
+        makeCopier(source.dtype(), source.sizes().size(), context.device);
     FUSER_CHECK(made);
     return std::make_shared<const Function>(std::move(*made));
   });

@@ -8,7 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Specialize.h"
+#include "Lower.h"
+#include "Progress.h"
 #include "Variants.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/HostIR/Transforms/Passes.h"
@@ -26,7 +27,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include <cstdlib>
-#include <unordered_set>
+#include <unordered_map>
 
 using namespace mlir;
 
@@ -58,6 +59,41 @@ bool isVerificationRequested() {
   const char *flag = std::getenv("FUSER_VERIFY");
   return flag && *flag && std::string_view(flag) != "0";
 }
+
+/// The distinct kernels of a function, in an order that does not depend on
+/// which thread compiled first.
+class KernelList {
+public:
+  void startRound() { ++round; }
+
+  void add(const FoundVariant &found, size_t segment) {
+    std::scoped_lock lock(mutex);
+    Entry fresh{{round, segment, entries.size()}, found.description};
+    Entry &entry = entries.try_emplace(found.loaded, fresh).first->second;
+    if (fresh.place < entry.place)
+      entry = std::move(fresh);
+  }
+
+  std::vector<CompiledKernel> get() {
+    std::scoped_lock lock(mutex);
+    auto sorted = llvm::to_vector(llvm::make_second_range(entries));
+    std::ranges::sort(sorted, {}, &Entry::place);
+    std::vector<CompiledKernel> kernels;
+    for (Entry &entry : sorted)
+      kernels.push_back(std::move(entry.kernel));
+    return kernels;
+  }
+
+private:
+  struct Entry {
+    std::tuple<size_t, size_t, size_t> place;
+    CompiledKernel kernel;
+  };
+
+  std::atomic<size_t> round = 0;
+  std::mutex mutex;
+  std::unordered_map<std::shared_ptr<const LoadedVariant>, Entry> entries;
+};
 
 } // namespace
 
@@ -107,11 +143,7 @@ public:
         ->findNeeds(values, getContext(callOptions), getBudget(callOptions));
   }
 
-  std::vector<CompiledKernel> getKernels() {
-    std::scoped_lock lock(kernelsMutex);
-    return kernels;
-  }
-
+  std::vector<CompiledKernel> getKernels() { return kernels.get(); }
   func::FuncOp getSource() const { return source; }
   std::span<const size_t> getUpdated() const { return updatedArguments; }
   const CompileOptions &getOptions() const { return options; }
@@ -204,58 +236,39 @@ private:
     for (auto [i, result] : llvm::enumerate(givenOutputs))
       FUSER_CHECK(checkOutput(result, values[firstOutput + i]));
 
-    OwningOpRef<ModuleOp> lowered = cloneIntoModule(source);
-    auto special = cast<func::FuncOp>(lowered->getBody()->front());
-    specialize(special, givenOutputs, layouts);
-    // An output is an argument by now, so its sizes must be known on entry.
-    if (DiagnosticCapture ignored(special.getContext());
-        !givenOutputs.empty() && failed(fusion::verifyProgram(special)))
-      return Error{ErrorKind::InvalidArgument,
-                   "expected no output for a result whose sizes only a later "
-                   "step determines"};
-    FUSER_CHECK(runPipeline(*lowered, options, ErrorKind::InvalidProgram,
-                            [&](OpPassManager &passes) {
-                              buildHostPipeline(passes, options.reuseInPlace);
-                            }));
-    auto host = lowered->lookupSymbol<func::FuncOp>(source.getSymNameAttr());
-    Result<Program> program = translateToProgram(host);
-    FUSER_CHECK(program);
-    host.erase();
+    Result<HostProgram> host =
+        lowerToProgram(source, givenOutputs, layouts.get(), options);
+    FUSER_CHECK(host);
+    Program program = std::move(host->program);
     for (auto [i, result] : llvm::enumerate(givenOutputs))
-      program->arguments[firstOutput + i].name = outputPorts[result].name;
-
-    Environment environment = makeEnvironment(std::move(lowered), *program);
-    auto executable =
-        Executable::create(std::move(*program), std::move(environment));
+      program.arguments[firstOutput + i].name = outputPorts[result].name;
+    auto executable = Executable::create(std::move(program),
+                                         makeEnvironment(std::move(*host)));
     FUSER_CHECK(executable);
     count(&Stats::programsCompiled);
     return std::move(*executable);
   }
 
   /// The environment keeps the segments, to compile them when calls need them.
-  Environment makeEnvironment(OwningOpRef<ModuleOp> lowered,
-                              const Program &program) {
-    SymbolTable table(*lowered);
-    auto segments = llvm::map_to_vector(program.segments, [&](StringRef name) {
-      return table.lookup<func::FuncOp>(name);
-    });
-    auto owner = std::make_shared<OwningOpRef<ModuleOp>>(std::move(lowered));
-    return {
+  Environment makeEnvironment(HostProgram host) {
+    auto kept = std::make_shared<HostProgram>(std::move(host));
+    Environment environment{
         options.device, options.externals, options.allowTF32,
-        [this, owner, segments](size_t i, std::span<const int64_t> symbols) {
-          return addVariant(segments[i], symbols);
+        [this, kept](size_t i, std::span<const int64_t> symbols)
+            -> Result<std::shared_ptr<const LoadedVariant>> {
+          Result<FoundVariant> found =
+              findVariant(kept->segments[i], symbols, options);
+          FUSER_CHECK(found);
+          kernels.add(*found, i);
+          return found->loaded;
         },
         copyTensor};
-  }
-
-  Result<std::shared_ptr<const LoadedVariant>>
-  addVariant(func::FuncOp segment, std::span<const int64_t> symbols) {
-    Result<FoundVariant> found = findVariant(segment, symbols, options);
-    FUSER_CHECK(found);
-    std::scoped_lock lock(kernelsMutex);
-    if (listed.insert(found->loaded).second)
-      kernels.push_back(std::move(found->description));
-    return found->loaded;
+    if (!options.onStage)
+      environment.runJobs = [this](size_t count, const auto &job) {
+        kernels.startRound();
+        return runWithProgress(count, job);
+      };
+    return environment;
   }
 
   static constexpr size_t programCapacity = 256;
@@ -268,10 +281,7 @@ private:
   /// The arguments that the signature calls donated.
   llvm::SmallBitVector alwaysOffered;
   Cache<Executable> programs{programCapacity};
-
-  std::mutex kernelsMutex;
-  std::vector<CompiledKernel> kernels;
-  std::unordered_set<std::shared_ptr<const LoadedVariant>> listed;
+  KernelList kernels;
 };
 
 Result<Function> makeFunction(OwningOpRef<ModuleOp> module,

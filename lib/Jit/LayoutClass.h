@@ -6,6 +6,8 @@
 #include "fuser/Runtime/Cache.h"
 #include "fuser/Runtime/Signature.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 namespace fuser {
 
 /// The facts about one argument that change the host program. Neither sizes
@@ -39,7 +41,7 @@ public:
               const std::function<bool(size_t)> &isWritten,
               const std::function<bool(size_t)> &isOffered);
 
-  const ArgumentClass &operator[](size_t i) const { return arguments[i]; }
+  llvm::ArrayRef<ArgumentClass> get() const { return arguments; }
   void addTo(CacheKey &key) const;
 
 private:

@@ -109,7 +109,7 @@ private:
 } // namespace
 
 void specialize(func::FuncOp function, ArrayRef<unsigned> givenOutputs,
-                const LayoutClass &layouts) {
+                ArrayRef<ArgumentClass> layouts) {
   Specializer specializer(function);
   for (unsigned result : givenOutputs)
     specializer.addOutput(result);

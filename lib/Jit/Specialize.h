@@ -13,7 +13,7 @@ namespace fuser {
 /// all arguments. An order or strides that the signature states already stay.
 void specialize(mlir::func::FuncOp function,
                 llvm::ArrayRef<unsigned> givenOutputs,
-                const LayoutClass &layouts);
+                llvm::ArrayRef<ArgumentClass> layouts);
 
 } // namespace fuser
 

@@ -1,12 +1,14 @@
 //===- Variants.cpp - Compiling a segment for the sizes at hand -----------===//
 //
 // A kernel is a pure function of the scheduled segment and the device. So one
-// cache, keyed by the segment's text without its name, serves all functions.
+// cache, keyed by the segment's text without its name, serves all functions,
+// and one on disk all processes.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Variants.h"
 
+#include "DiskCache.h"
 #include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
@@ -27,17 +29,11 @@ using namespace mlir;
 namespace fuser {
 namespace {
 
-struct GeneratedKernel {
-  Variant variant;
-  KernelImage image;
-};
-
 /// Schedules the only segment of a module.
 Status schedule(ModuleOp module, std::span<const int64_t> symbols,
-                const CompileOptions &options) {
+                const DeviceInfo &device, const CompileOptions &options) {
   Operation &segment = module.getBody()->front();
   auto names = segment.getAttrOfType<ArrayAttr>(fusion::kernelName);
-  const DeviceInfo &device = options.device->info();
   fusion::SchedulePassOptions request{.forceSeed = options.scheduleSeed,
                                       .multiprocessors = device.multiprocessors,
                                       .sharedBytes = device.sharedBytes,
@@ -60,8 +56,8 @@ Status schedule(ModuleOp module, std::span<const int64_t> symbols,
 }
 
 /// Consumes a module that holds one scheduled segment.
-Result<GeneratedKernel> generate(ModuleOp module, const DeviceInfo &device,
-                                 const CompileOptions &options) {
+Result<SavedKernel> generate(ModuleOp module, const DeviceInfo &device,
+                             const CompileOptions &options) {
   auto segment = cast<func::FuncOp>(module.getBody()->front());
   unsigned operands = segment.getNumArguments() + segment.getNumResults();
   FUSER_CHECK(runPipeline(
@@ -77,28 +73,45 @@ Result<GeneratedKernel> generate(ModuleOp module, const DeviceInfo &device,
       }));
   Result<KernelImage> image = emitKernelImage(module, device);
   FUSER_CHECK(image);
-  return GeneratedKernel{std::move(*variant), std::move(*image)};
+  return SavedKernel{std::move(*variant), std::move(*image)};
+}
+
+Result<std::shared_ptr<const LoadedVariant>> load(const SavedKernel &saved,
+                                                  Device &device) {
+  Result<std::unique_ptr<Kernel>> kernel = device.load(saved.image);
+  FUSER_CHECK(kernel);
+  return std::make_shared<const LoadedVariant>(
+      LoadedVariant{saved.variant, std::move(*kernel)});
 }
 
 Result<std::shared_ptr<const LoadedVariant>>
-compile(ModuleOp module, const CompileOptions &options) {
-  Result<GeneratedKernel> generated =
-      generate(module, options.device->info(), options);
+readOrCompile(ModuleOp module, std::string_view content,
+              const CompileOptions &options) {
+  Device &device = *options.device;
+  DiskEntry entry(content, device.info());
+  if (std::optional<SavedKernel> saved =
+          options.onStage ? std::nullopt : entry.read()) {
+    if (auto loaded = load(*saved, device)) {
+      count(&Stats::kernelsRead);
+      return loaded;
+    }
+  }
+  Result<SavedKernel> generated = generate(module, device.info(), options);
   FUSER_CHECK(generated);
-  Result<std::unique_ptr<Kernel>> kernel =
-      options.device->load(generated->image);
-  FUSER_CHECK(kernel);
+  Result<KernelImage> assembled = device.assemble(std::move(generated->image));
+  FUSER_CHECK(assembled);
+  generated->image = std::move(*assembled);
+  entry.write(*generated);
   count(&Stats::kernelsCompiled);
-  return std::make_shared<const LoadedVariant>(
-      LoadedVariant{std::move(generated->variant), std::move(*kernel)});
+  return load(*generated, device);
 }
 
-std::string makeKey(func::FuncOp scheduled, const Device &device) {
+std::string getContent(func::FuncOp scheduled) {
   StringAttr name = scheduled.getSymNameAttr();
   scheduled.setSymName("kernel");
-  std::string key = toText(scheduled);
+  std::string content = toText(scheduled);
   scheduled.setSymNameAttr(name);
-  return key + std::to_string(reinterpret_cast<uintptr_t>(&device));
+  return content;
 }
 
 CompiledKernel describe(func::FuncOp scheduled) {
@@ -126,13 +139,24 @@ Result<FoundVariant> findVariant(func::FuncOp segment,
   static auto *kernels = new Cache<LoadedVariant>(capacity);
 
   OwningOpRef<ModuleOp> module = cloneIntoModule(segment);
-  FUSER_CHECK(schedule(*module, symbols, options));
+  FUSER_CHECK(schedule(*module, symbols, options.device->info(), options));
   auto scheduled = cast<func::FuncOp>(module->getBody()->front());
   CompiledKernel description = describe(scheduled);
-  auto loaded = kernels->get(makeKey(scheduled, *options.device),
-                             [&] { return compile(*module, options); });
+  std::string content = getContent(scheduled);
+  auto loaded = kernels->get(
+      content + std::to_string(reinterpret_cast<uintptr_t>(options.device)),
+      [&] { return readOrCompile(*module, content, options); });
   FUSER_CHECK(loaded);
   return FoundVariant{std::move(*loaded), std::move(description)};
+}
+
+Result<SavedKernel> generateVariant(func::FuncOp segment,
+                                    std::span<const int64_t> symbols,
+                                    const DeviceInfo &target,
+                                    const CompileOptions &options) {
+  OwningOpRef<ModuleOp> module = cloneIntoModule(segment);
+  FUSER_CHECK(schedule(*module, symbols, target, options));
+  return generate(*module, target, options);
 }
 
 Result<std::string> CompiledKernel::ptx(int computeCapability) const {
@@ -143,7 +167,7 @@ Result<std::string> CompiledKernel::ptx(int computeCapability) const {
   if (module->getBody()->empty() ||
       !isa<func::FuncOp>(module->getBody()->front()))
     return makeError(ErrorKind::InvalidProgram, "expected a scheduled segment");
-  Result<GeneratedKernel> generated =
+  Result<SavedKernel> generated =
       generate(*module, {.computeCapability = computeCapability}, {});
   FUSER_CHECK(generated);
   return std::move(generated->image.code);

@@ -4,7 +4,7 @@
 #define FUSER_LIB_JIT_VARIANTS_H
 
 #include "fuser/Jit/Function.h"
-#include "fuser/Runtime/Variant.h"
+#include "fuser/Runtime/Saved.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -16,10 +16,17 @@ struct FoundVariant {
 };
 
 /// Schedules a copy of `segment` for `symbols`, which are as in
-/// `Variant::sizes`. Compiles that unless the process has done so before.
+/// `Variant::sizes`. Compiles that unless a cache has it.
 Result<FoundVariant> findVariant(mlir::func::FuncOp segment,
                                  std::span<const int64_t> symbols,
                                  const CompileOptions &options);
+
+/// The same for any device, with no cache and no loading. Without symbols it is
+/// the general variant.
+Result<SavedKernel> generateVariant(mlir::func::FuncOp segment,
+                                    std::span<const int64_t> symbols,
+                                    const DeviceInfo &target,
+                                    const CompileOptions &options);
 
 /// A new module that holds a public copy of the function.
 mlir::OwningOpRef<mlir::ModuleOp> cloneIntoModule(mlir::func::FuncOp function);

@@ -1,3 +1,8 @@
+find_program(FUSER_FLATC flatc REQUIRED)
+find_path(FUSER_FLATBUFFERS_DIR flatbuffers/flatbuffers.h REQUIRED)
+add_custom_command(OUTPUT Format_generated.h DEPENDS Saved/Format.fbs
+  COMMAND ${FUSER_FLATC} --cpp ${CMAKE_CURRENT_SOURCE_DIR}/Saved/Format.fbs)
+
 add_library(FuserRuntime SHARED
   Allocator.cpp
   Bind.cpp
@@ -20,23 +25,31 @@ add_library(FuserRuntime SHARED
   Memory/Schedule.cpp
   Memory/StepOrder.cpp
   Memory/Timeline.cpp
+  Parallel.cpp
   Plan.cpp
   PlanBatches.cpp
   PlanBudget.cpp
   PlanLaunch.cpp
   PlanMatmul.cpp
+  Saved/Decode.cpp
+  Saved/Encode.cpp
+  Saved/Envelope.cpp
+  Saved/SavedFunction.cpp
+  Saved/Verify.cpp
   Signature.cpp
   SizeTable.cpp
   Stats.cpp
   Tensor.cpp
   Ticket.cpp
   Value.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Format_generated.h
 )
 target_include_directories(FuserRuntime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include>)
 target_compile_features(FuserRuntime PUBLIC cxx_std_20)
-target_include_directories(FuserRuntime SYSTEM PRIVATE ${FUSER_CUDA_INCLUDE_DIR})
+target_include_directories(FuserRuntime SYSTEM PRIVATE
+  ${FUSER_CUDA_INCLUDE_DIR} ${FUSER_FLATBUFFERS_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(FuserRuntime PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 cmake_path(GET FUSER_CUDA_INCLUDE_DIR PARENT_PATH toolkit)
 set_source_files_properties(CudaDriver.cpp PROPERTIES

@@ -61,6 +61,25 @@ private:
   CUmemoryPool pool = nullptr;
 };
 
+/// Receives the messages of the driver's compiler.
+struct JitLog {
+  JitLog() = default;
+  JitLog(const JitLog &) = delete;
+
+  Status explain(const Status &status) const {
+    if (status)
+      return {};
+    return makeError(status.error().kind, status.error().message,
+                     text[0] ? "\n" : "", text.data());
+  }
+
+  std::array<char, 4096> text{};
+  std::array<CUjit_option, 2> options{CU_JIT_ERROR_LOG_BUFFER,
+                                      CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void *, 2> values{text.data(),
+                               std::bit_cast<void *>(text.size() - 1)};
+};
+
 class CudaKernel final : public Kernel {
 public:
   explicit CudaKernel(CUcontext context) : context(context) {}
@@ -75,19 +94,13 @@ public:
 
   Status load(const KernelImage &image, const DeviceInfo &device) {
     ContextScope scope(context);
-    std::array<char, 4096> log{};
-    std::array options{CU_JIT_ERROR_LOG_BUFFER,
-                       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    std::array<void *, 2> values{log.data(),
-                                 std::bit_cast<void *>(log.size() - 1)};
     std::string kernel = "kernel '" + image.entry + "'";
-    Status loaded = check(
-        driver().cuModuleLoadDataEx(&module, image.code.c_str(), options.size(),
-                                    options.data(), values.data()),
-        "load " + kernel);
-    if (!loaded)
-      return makeError(loaded.error().kind, loaded.error().message,
-                       log[0] ? "\n" : "", log.data());
+    JitLog log;
+    FUSER_CHECK(
+        log.explain(check(driver().cuModuleLoadDataEx(
+                              &module, image.code.c_str(), log.options.size(),
+                              log.options.data(), log.values.data()),
+                          "load " + kernel)));
     launching = "launch " + kernel;
     FUSER_CHECK(check(
         driver().cuModuleGetFunction(&function, module, image.entry.c_str()),
@@ -167,6 +180,31 @@ public:
   Allocator &allocator() override { return pool; }
   Link &link() override { return copies; }
   uint32_t *statusWord() override { return status; }
+
+  /// The driver compiles only one module at a time, but links any number.
+  Result<KernelImage> assemble(KernelImage image) override {
+    ContextScope scope(context);
+    std::string action = "assemble kernel '" + image.entry + "'";
+    JitLog log;
+    CUlinkState state = nullptr;
+    FUSER_CHECK(
+        check(driver().cuLinkCreate(log.options.size(), log.options.data(),
+                                    log.values.data(), &state),
+              action));
+    std::unique_ptr<CUlinkState_st, decltype(driver().cuLinkDestroy)> owner(
+        state, driver().cuLinkDestroy);
+    FUSER_CHECK(log.explain(
+        check(driver().cuLinkAddData(state, CU_JIT_INPUT_PTX, image.code.data(),
+                                     image.code.size() + 1, image.entry.c_str(),
+                                     0, nullptr, nullptr),
+              action)));
+    void *cubin = nullptr;
+    size_t bytes = 0;
+    FUSER_CHECK(log.explain(
+        check(driver().cuLinkComplete(state, &cubin, &bytes), action)));
+    image.code.assign(static_cast<const char *>(cubin), bytes);
+    return image;
+  }
 
   Result<std::unique_ptr<Kernel>> load(const KernelImage &image) override {
     auto kernel = std::make_unique<CudaKernel>(context);
@@ -272,6 +310,8 @@ Result<DeviceInfo> describe(CUdevice gpu, int ordinal) {
                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)})
     FUSER_CHECK(check(driver().cuDeviceGetAttribute(value, attribute, gpu),
                       "query the GPU"));
+  FUSER_CHECK(
+      check(driver().cuDriverGetVersion(&info.assembler), "query the driver"));
   info.computeCapability = major * 10 + minor;
   // Twice the portable size needs a whole data-centre GPU, and no slice of one.
   bool isWhole = (major == 9 || major == 10) && info.multiprocessors >= 128;

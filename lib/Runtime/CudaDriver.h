@@ -53,6 +53,7 @@ struct Driver : Library {
   FUSER_IMPORT(cuDeviceGetCount);
   FUSER_IMPORT(cuDeviceGetName);
   FUSER_IMPORT(cuDevicePrimaryCtxRetain);
+  FUSER_IMPORT(cuDriverGetVersion);
   FUSER_IMPORT(cuEventCreate);
   FUSER_IMPORT(cuEventDestroy);
   FUSER_IMPORT(cuEventElapsedTime);
@@ -63,6 +64,10 @@ struct Driver : Library {
   FUSER_IMPORT(cuGetErrorString);
   FUSER_IMPORT(cuInit);
   FUSER_IMPORT(cuLaunchKernelEx);
+  FUSER_IMPORT(cuLinkAddData);
+  FUSER_IMPORT(cuLinkComplete);
+  FUSER_IMPORT(cuLinkCreate);
+  FUSER_IMPORT(cuLinkDestroy);
   FUSER_IMPORT(cuMemAllocFromPoolAsync);
   FUSER_IMPORT(cuMemcpyDtoDAsync);
   FUSER_IMPORT(cuMemcpyDtoHAsync);

@@ -74,6 +74,8 @@ Executable::Executable(Program program, Environment environment)
             .try_emplace({slot.dtype, slot.sizes, slot.strides}, numbers.size())
             .first->second);
   numShapes = numbers.size();
+  for (size_t i = 0; i < this->environment.variants.size(); ++i)
+    variants[i].known = std::move(this->environment.variants[i]);
 }
 
 Executable::~Executable() = default;
@@ -101,6 +103,45 @@ Executable::create(Program program, Environment environment) {
 const PhaseFlow &Executable::getFlow(size_t phase) const {
   std::call_once(flowCreation, [&] { flows = findFlows(program); });
   return flows[phase];
+}
+
+static bool fits(const Variant &variant, std::span<const int64_t> symbols,
+                 Dims &sizes) {
+  sizes.clear();
+  return variant.sizes.evaluate(symbols, sizes) &&
+         std::ranges::all_of(variant.guards, [&](const SizeRange &guard) {
+           return guard.holds(sizes);
+         });
+}
+
+const LoadedVariant *Executable::findKnown(size_t segment,
+                                           std::span<const int64_t> symbols,
+                                           Dims &sizes) const {
+  auto &[mutex, known] = variants[segment];
+  std::scoped_lock lock(mutex);
+  auto found = std::ranges::find_if(known, [&](const auto &loaded) {
+    return fits(loaded->variant, symbols, sizes);
+  });
+  return found == known.end() ? nullptr : found->get();
+}
+
+Status Executable::addVariant(size_t segment, const Dims &symbols) const {
+  if (!environment.findVariant)
+    return makeError(ErrorKind::InvalidArgument, "no variant of @",
+                     program.segments[segment], " takes ", toString(symbols));
+  auto fresh = environment.findVariant(segment, symbols);
+  FUSER_CHECK(fresh);
+  Dims sizes;
+  FUSER_CHECK((*fresh)->variant.sizes.evaluate(symbols, sizes));
+  if (!fits((*fresh)->variant, symbols, sizes))
+    return makeError(ErrorKind::Internal, "the variant of @",
+                     program.segments[segment], " made for ", toString(symbols),
+                     " is not valid there");
+  auto &[mutex, known] = variants[segment];
+  std::scoped_lock lock(mutex);
+  if (std::ranges::find(known, *fresh) == known.end())
+    known.push_back(std::move(*fresh));
+  return {};
 }
 
 Result<std::shared_ptr<const Plan>>

@@ -16,6 +16,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 namespace fuser {
 
@@ -173,31 +174,34 @@ private:
     return {};
   }
 
-  /// Returns a variant whose guards hold for `symbols`, and leaves its sizes in
-  /// `sizes`.
-  Result<const LoadedVariant *> selectVariant(size_t segment) {
-    auto fits = [&](const std::shared_ptr<const LoadedVariant> &loaded) {
-      const Variant &variant = loaded->variant;
-      sizes.clear();
-      return variant.sizes.evaluate(symbols, sizes) &&
-             std::ranges::all_of(variant.guards, [&](const SizeRange &guard) {
-               return guard.holds(sizes);
-             });
-    };
-    auto &[mutex, known] = executable.variants[segment];
-    std::scoped_lock lock(mutex);
-    if (auto found = std::ranges::find_if(known, fits); found != known.end())
-      return found->get();
+  /// Sets `symbols` and `operands`, or leaves the latter empty.
+  Status describe(const Step::Launch &launch, const Step &step) {
+    FUSER_CHECK(locateOperands(step));
+    symbols.clear();
+    for (SizeId symbol : launch.symbols)
+      symbols.push_back(size(symbol));
+    for (const AlignedPlace &operand : operands)
+      symbols.push_back(operand.misalignment);
+    return {};
+  }
 
-    auto fresh = environment.findVariant(segment, symbols);
-    FUSER_CHECK(fresh);
-    sizes.clear();
-    FUSER_CHECK((*fresh)->variant.sizes.evaluate(symbols, sizes));
-    if (!fits(*fresh))
-      return makeError(ErrorKind::Internal, "the variant of @",
-                       program.segments[segment], " made for ",
-                       toString(symbols), " is not valid there");
-    return known.emplace_back(std::move(*fresh)).get();
+  /// Finds the variants that the rest of the phase lacks, all at once.
+  Status findMissing(const Step &first) {
+    std::set<std::pair<size_t, Dims>> missing;
+    const std::vector<Step> &steps = program.phases[plan.phase].steps;
+    for (const Step &step : std::span(&first, steps.data() + steps.size())) {
+      const auto *launch = std::get_if<Step::Launch>(&step.action);
+      if (!launch || step.isSpare)
+        continue;
+      FUSER_CHECK(describe(*launch, step));
+      if (!operands.empty() &&
+          !executable.findKnown(launch->segment, symbols, sizes))
+        missing.emplace(launch->segment, symbols);
+    }
+    std::vector jobs(missing.begin(), missing.end());
+    return environment.runJobs(jobs.size(), [&](size_t i) {
+      return executable.addVariant(jobs[i].first, jobs[i].second);
+    });
   }
 
   Status append(const Step &step, PlannedTask &task) {
@@ -236,19 +240,19 @@ private:
   }
 
   Status add(const Step::Launch &launch, const Step &step) {
-    FUSER_CHECK(locateOperands(step));
+    FUSER_CHECK(describe(launch, step));
     if (operands.empty())
       return {};
-    symbols.clear();
-    for (SizeId symbol : launch.symbols)
-      symbols.push_back(size(symbol));
-    for (const AlignedPlace &operand : operands)
-      symbols.push_back(operand.misalignment);
-
-    auto variant = selectVariant(launch.segment);
-    FUSER_CHECK(variant);
+    const LoadedVariant *variant =
+        executable.findKnown(launch.segment, symbols, sizes);
+    if (!variant) {
+      FUSER_CHECK(environment.runJobs && !step.isSpare
+                      ? findMissing(step)
+                      : executable.addVariant(launch.segment, symbols));
+      return add(launch, step);
+    }
     Result<PlannedLaunch> planned =
-        planLaunch(**variant, sizes, operands, step, *environment.device);
+        planLaunch(*variant, sizes, operands, step, *environment.device);
     FUSER_CHECK(planned);
     if (std::ranges::max(planned->passes) != 0)
       plan.steps.emplace_back(plan.launches.emplace_back(std::move(*planned)));

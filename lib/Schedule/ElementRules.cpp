@@ -44,7 +44,8 @@ void Scheduler::spreadTile() {
                  getBytes(bulk) <= mostBytes;
   if (isLight && across == side && !draft.peel &&
       chooseVector(/*mayShift=*/false) == draft.vector &&
-      !guards.isAtMost(graph.numRows, large) && !hasAtMost(large)) {
+      !guards.isAtMost(graph.numRows, large) && !hasAtMost(large) &&
+      guards.getRange(graph.numRows).min > large) {
     across *= 2;
     along *= 2;
   }

@@ -98,12 +98,8 @@ void Scheduler::spreadInLoop() {
   int64_t inRound = threads * draft.columnUnroll * draft.vector;
   if (draft.held && !draft.exchange) {
     int64_t bytes = draft.occupancy * inRound * loaded;
-    // A third stage lets a cluster copy after its exchange, which pays where
-    // the arithmetic takes long.
-    bool wantsThird =
-        draft.cluster > 1
-            ? draft.peel || draft.occupancy * threads > 3 * usualThreads
-            : bytes < stagedBytes / 2;
+    // A cluster copies after its exchange, and so needs another stage.
+    bool wantsThird = draft.cluster > 1 || bytes < stagedBytes / 2;
     draft.stages = std::min<int64_t>(device.sharedBytes * 7 / 8 / bytes,
                                      wantsThird ? 3 : 2);
   }

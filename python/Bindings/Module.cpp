@@ -43,6 +43,7 @@ nb::typed<nb::dict, nb::str, nb::int_> getCounters() {
   counters["launches"] = now.launches;
   counters["matmuls"] = now.matmuls;
   counters["kernels_compiled"] = now.kernelsCompiled;
+  counters["kernels_read"] = now.kernelsRead;
   counters["programs_compiled"] = now.programsCompiled;
   counters["peak_bytes"] = now.peakBytes;
   counters["offloaded_bytes"] = now.offloadedBytes;

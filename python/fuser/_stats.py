@@ -16,6 +16,7 @@ class Stats:
     """Runs of generated kernels."""
     matmuls: int
     kernels_compiled: int
+    kernels_read: int
     programs_compiled: int
     """One for each function and layout class of its arguments."""
     peak_bytes: int

@@ -7,6 +7,7 @@ import fuser
 
 pytest.register_assert_rewrite("support")
 os.environ.setdefault("FUSER_VERIFY", "1")
+os.environ["FUSER_CACHE_SIZE"] = "0"
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False
 

@@ -172,6 +172,9 @@ Status run(int argc, char **argv) {
     return printNeeds(*function, *options);
   Result<Values> arguments = makeArguments(*function, *options);
   FUSER_CHECK(arguments);
+  if (!options->exportFile.empty())
+    FUSER_CHECK(function->save(options->exportFile,
+                               {.examples = std::vector(1, *arguments)}));
 
   // The interpreter goes first, since the call may update its arguments.
   Result<Values> expected =
@@ -186,6 +189,9 @@ Status run(int argc, char **argv) {
   std::cout << "launches: " << stats().launches
             << ", matrix products: " << stats().matmuls
             << ", peak bytes: " << stats().lastCallPeakBytes << '\n';
+  if (options->printCache)
+    std::cout << "kernels compiled: " << stats().kernelsCompiled
+              << ", read from the cache: " << stats().kernelsRead << '\n';
   if (options->call.budget)
     std::cout << "offloaded bytes: " << stats().offloadedBytes
               << ", recomputed steps: " << stats().recomputed << '\n';

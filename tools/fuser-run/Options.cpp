@@ -18,11 +18,13 @@ Compiles a function of Fusion IR, calls it, and prints its results.
   --memory-budget=SIZE the most device memory to hold, such as 2GiB
   --memory-needs       prints the peak and the floor at --size, and runs nothing
   --save=FOLDER        writes result0.npy, result1.npy and so on
+  --export=FILE        saves the compiled function, tuned for these inputs
   --check              compares the results with the interpreter's
   --tolerance=X        the same, allowing X * (|expected| + its tensor's rms)
   --time               prints the time of a call
   --schedule-seed=N    picks schedules at random among the valid ones
   --print-kernels      prints each kernel's IR, with its schedule and guards
+  --print-cache        prints how many kernels came from the cache on disk
   --print-ptx          prints each kernel's PTX for sm_90
   --help
 )";
@@ -67,10 +69,12 @@ Status apply(int code, const std::string &value, RunOptions &options) {
   case 'i': options.inputs.push_back(value); return {};
   case 'e': options.compile.entry = value; return {};
   case 'o': options.saveFolder = value; return {};
+  case 'f': options.exportFile = value; return {};
   case 'c': options.check = true; return {};
   case 't': options.time = true; return {};
   case 'm': options.needs = true; return {};
   case 'k': options.printKernels = true; return {};
+  case 'a': options.printCache = true; return {};
   case 'p': options.printPtx = true; return {};
   case 'h': options.help = true; return {};
   case 'n': return parseSizes(value, options);
@@ -102,11 +106,13 @@ Result<RunOptions> parseOptions(int argc, char **argv) {
       {"memory-budget", required_argument, nullptr, 'b'},
       {"memory-needs", no_argument, nullptr, 'm'},
       {"save", required_argument, nullptr, 'o'},
+      {"export", required_argument, nullptr, 'f'},
       {"check", no_argument, nullptr, 'c'},
       {"tolerance", required_argument, nullptr, 'x'},
       {"time", no_argument, nullptr, 't'},
       {"schedule-seed", required_argument, nullptr, 's'},
       {"print-kernels", no_argument, nullptr, 'k'},
+      {"print-cache", no_argument, nullptr, 'a'},
       {"print-ptx", no_argument, nullptr, 'p'},
       {"help", no_argument, nullptr, 'h'},
       {}};

@@ -15,12 +15,13 @@ struct RunOptions {
   CompileOptions compile;
   CallOptions call;
   RandomArguments random;
-  std::string saveFolder;
+  std::string saveFolder, exportFile;
   std::optional<Tolerance> tolerance;
   bool check = false;
   bool time = false;
   bool needs = false;
   bool printKernels = false;
+  bool printCache = false;
   bool printPtx = false;
   bool help = false;
 };

@@ -9,8 +9,7 @@
 #define FUSER_JIT_FUNCTION_H
 
 #include "fuser/Jit/Devices.h"
-#include "fuser/Runtime/Budget.h"
-#include "fuser/Runtime/Value.h"
+#include "fuser/Runtime/CallOptions.h"
 
 #include <filesystem>
 #include <map>
@@ -39,20 +38,8 @@ struct CompileOptions {
   /// For tests. Unless 0, picks each schedule at random among the valid ones.
   uint64_t scheduleSeed = 0;
   /// Runs after each pass, on the thread whose call needed the compilation.
+  /// Kernels then compile one by one, and never come from the disk.
   StageObserver onStage;
-};
-
-struct CallOptions {
-  /// For results and temporaries. Null means the device's own.
-  Allocator *allocator = nullptr;
-  Stream stream;
-  /// Empty, or one value for each result: a tensor to write it to, or nothing.
-  Values outputs;
-  /// Positions of arguments whose memory the call may reuse and free. It does
-  /// so only where it holds the last reference to the storage, so move them in.
-  std::vector<size_t> donate;
-  /// A call that cannot meet it fails before it launches anything.
-  std::optional<Budget> budget;
 };
 
 /// `MemoryNeeds` as expressions in the symbols, for dense row-major arguments.
@@ -74,14 +61,15 @@ struct CompiledKernel {
   Result<std::string> ptx(int computeCapability = 90) const;
 };
 
-/// Makes a list, moving from temporaries where braces would copy them.
-template <std::convertible_to<Value>... Ts>
-Values makeValues(Ts &&...values) {
-  Values list;
-  list.reserve(sizeof...(values));
-  (list.emplace_back(std::forward<Ts>(values)), ...);
-  return list;
-}
+struct SaveOptions {
+  /// Arguments for whose sizes and alignments the file has variants, beside a
+  /// general one for all others. Their elements are not read. The first sets
+  /// the layouts.
+  std::vector<Values> examples;
+  /// The device to compile for, if not the function's own. `DeviceInfo{}` is an
+  /// H100.
+  std::optional<DeviceInfo> target;
+};
 
 /// A program for one device. It compiles what a call needs during that call,
 /// and keeps it. Copies share all of that, and threads may call at once.
@@ -124,6 +112,10 @@ public:
   Result<MemoryNeeds> memoryNeedsAt(const std::map<std::string, int64_t> &sizes,
                                     const CallOptions &options = {}) const;
   Result<MemoryFormulas> memoryFormulas() const;
+
+  /// Writes a file that `SavedFunction` runs without the compiler.
+  Status save(const std::filesystem::path &path,
+              const SaveOptions &options = {}) const;
 
   Device &device() const;
   std::string name() const;

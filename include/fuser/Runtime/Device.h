@@ -65,6 +65,9 @@ public:
   /// memory.
   HostPool &hostPool();
 
+  /// Does the slow part of loading ahead of time, and lets threads do so at
+  /// once. The result suits only devices with this `DeviceInfo::assembler`.
+  virtual Result<KernelImage> assemble(KernelImage image) { return image; }
   virtual Result<std::unique_ptr<Kernel>> load(const KernelImage &image) = 0;
   virtual Result<std::unique_ptr<MatmulPlan>>
   planMatmul(const MatmulProblem &problem) = 0;

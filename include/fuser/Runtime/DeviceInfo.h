@@ -29,6 +29,8 @@ struct DeviceInfo {
   int maxCluster = 16;
   /// Whether launches must list the memory that they may touch.
   bool checksAccesses = false;
+  /// The version of what assembles its code; 0 if nothing does.
+  int assembler = 0;
 };
 
 } // namespace fuser

@@ -21,8 +21,8 @@ struct Environment {
   ExternalFunctions externals;
   /// Allows it for every matrix product.
   bool allowTF32 = false;
-  /// Runs when no known variant of a segment is valid for `symbols`, which are
-  /// as in `Variant::sizes`, and returns one that is.
+  /// If set, it runs when no known variant of a segment is valid for `symbols`,
+  /// which are as in `Variant::sizes`, and returns one that is.
   std::function<Result<std::shared_ptr<const LoadedVariant>>(
       size_t segment, std::span<const int64_t> symbols)>
       findVariant;
@@ -32,6 +32,12 @@ struct Environment {
   std::function<Status(const Tensor &target, const Tensor &source,
                        const CallContext &context)>
       copy;
+  /// Runs `job` on 0, 1, ... below `count`. Those are the calls to
+  /// `findVariant` that one plan needs, which otherwise come one by one.
+  std::function<Status(size_t count, const std::function<Status(size_t)> &job)>
+      runJobs;
+  /// Empty, or for each segment the variants that it starts with.
+  std::vector<std::vector<std::shared_ptr<const LoadedVariant>>> variants;
 };
 
 /// For each new set of sizes, strides and alignments, validates the arguments
@@ -81,6 +87,13 @@ private:
                                               std::span<const Value> entering,
                                               const Limits *limits) const;
   const PhaseFlow &getFlow(size_t phase) const;
+  /// A variant whose guards hold for `symbols`, with its sizes in `sizes`; or
+  /// null.
+  const LoadedVariant *findKnown(size_t segment,
+                                 std::span<const int64_t> symbols,
+                                 Dims &sizes) const;
+  /// Afterwards there is one.
+  Status addVariant(size_t segment, const Dims &symbols) const;
 
   Program program;
   Environment environment;

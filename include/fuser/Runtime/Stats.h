@@ -13,6 +13,8 @@ struct Stats {
   uint64_t matmuls = 0;
   uint64_t externalCalls = 0;
   uint64_t kernelsCompiled = 0;
+  /// Those that came from the cache on disk instead.
+  uint64_t kernelsRead = 0;
   /// One for each function and layout class of its arguments.
   uint64_t programsCompiled = 0;
   /// One for each program and set of sizes, strides and alignments.

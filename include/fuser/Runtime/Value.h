@@ -76,6 +76,15 @@ private:
       state;
 };
 
+/// Makes a list, moving from temporaries where braces would copy them.
+template <std::convertible_to<Value>... Ts>
+Values makeValues(Ts &&...values) {
+  Values list;
+  list.reserve(sizeof...(values));
+  (list.emplace_back(std::forward<Ts>(values)), ...);
+  return list;
+}
+
 /// Replaces each list by its elements, at any depth.
 Values flatten(const Values &values);
 

@@ -95,7 +95,7 @@ func.func @ordered_scatter(%table: !table, %ids: !fusion.tensor<[n], i64>, %rows
 // Blocks that carry a total stay for all their rows, and copy the next one meanwhile.
 // USUAL: @both_sums{{.*}}held = true, row_blocks = 264, stages = 2, occupancy = 2,
 // Rows that fit no cluster are read twice.
-// LONG:  @both_sums{{.*}}held = true, split = 1, row_blocks = 4,
+// LONG:  @both_sums{{.*}}held = true, split = 1, row_blocks = 2,
 func.func @both_sums(%x: !t) -> (!fusion.tensor<[n], f32>, !fusion.tensor<[d], f32>) attributes {fusion.kernel = ["n", "d"]} {
   %rows = fusion.reduce sum %x over [1] {fusion.place = #by_rows} : !t
   %columns = fusion.reduce sum %x over [0] {fusion.place = #by_rows} : !t
