@@ -111,7 +111,7 @@ def measure(options: argparse.Namespace) -> None:
 
 
 def plot(options: argparse.Namespace) -> None:
-    from matplotlib import pyplot
+    from matplotlib import pyplot  # type: ignore[import-not-found, unused-ignore]
 
     rows = sorted(json.loads(options.json.read_text()), key=lambda row: row["width"])
     pyplot.rcParams.update({"svg.fonttype": "none", "font.size": 9})
