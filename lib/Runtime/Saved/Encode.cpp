@@ -37,6 +37,7 @@ private:
   template <typename T>
   auto addStructs(const std::vector<T> &items) {
     std::vector<decltype(toStruct(items[0]))> structs;
+    structs.reserve(items.size());
     for (const T &item : items)
       structs.push_back(toStruct(item));
     return builder.CreateVectorOfStructs(structs);
