@@ -13,7 +13,7 @@ namespace fuser {
 namespace {
 
 /// A context is thread-safe only if it has a pool. This one runs each task on
-/// the thread that asks, so compiling starts no thread in the user's process.
+/// the thread that asks, so no thread of MLIR's stays in the user's process.
 class CallingThreads final : public llvm::ThreadPoolInterface {
 public:
   void wait() override {}

@@ -263,11 +263,10 @@ private:
           return found->loaded;
         },
         copyTensor};
-    if (!options.onStage)
-      environment.runJobs = [this](size_t count, const auto &job) {
-        kernels.startRound();
-        return runWithProgress(count, job);
-      };
+    environment.runJobs = [this](size_t count, const auto &job) {
+      kernels.startRound();
+      return runCompileJobs(options, count, job);
+    };
     return environment;
   }
 

@@ -11,7 +11,13 @@
 
 namespace fuser {
 
-Status runWithProgress(size_t count, const std::function<Status(size_t)> &job) {
+Status runCompileJobs(const CompileOptions &options, size_t count,
+                      const std::function<Status(size_t)> &job) {
+  if (options.onStage) {
+    for (size_t i = 0; i < count; ++i)
+      FUSER_CHECK(job(i));
+    return {};
+  }
   if (!isatty(STDERR_FILENO))
     return runInParallel(count, job);
   using Clock = std::chrono::steady_clock;

@@ -94,7 +94,7 @@ private:
     std::mutex mutex;
     Environment environment{options.device, options.externals,
                             options.allowTF32};
-    environment.runJobs = std::bind_front(&Saver::runJobs, this);
+    environment.runJobs = std::bind_front(runCompileJobs, std::cref(options));
     environment.findVariant = [&](size_t i, std::span<const int64_t> symbols)
         -> Result<std::shared_ptr<const LoadedVariant>> {
       Result<SavedKernel> kernel =
@@ -116,13 +116,14 @@ private:
 
   Status addGeneralVariants(const HostProgram &host,
                             SavedProgram &saved) const {
-    return runJobs(host.segments.size(), [&](size_t i) -> Status {
-      Result<SavedKernel> kernel =
-          generateVariant(host.segments[i], {}, bundle.target, options);
-      FUSER_CHECK(kernel);
-      saved.variants[i].push_back(std::move(*kernel));
-      return {};
-    });
+    return runCompileJobs(
+        options, host.segments.size(), [&](size_t i) -> Status {
+          Result<SavedKernel> kernel =
+              generateVariant(host.segments[i], {}, bundle.target, options);
+          FUSER_CHECK(kernel);
+          saved.variants[i].push_back(std::move(*kernel));
+          return {};
+        });
   }
 
   Status addCopiers() {
@@ -145,14 +146,6 @@ private:
       bundle.copiers.push_back(withoutVariants(*host));
       FUSER_CHECK(addGeneralVariants(*host, bundle.copiers.back()));
     }
-    return {};
-  }
-
-  Status runJobs(size_t count, const std::function<Status(size_t)> &job) const {
-    if (!options.onStage)
-      return runWithProgress(count, job);
-    for (size_t i : llvm::seq(count))
-      FUSER_CHECK(job(i));
     return {};
   }
 

@@ -38,7 +38,7 @@ void Scheduler::spreadTile() {
   across = std::min({across, along, area / warpSize});
   along = area / across;
   draft.vector = std::min(draft.vector, area / threads);
-  // Longer lines suit the memory, where there are tiles enough.
+  // Longer lines suit the memory, where there are certainly tiles enough.
   constexpr int64_t large = 4096, mostBytes = 8;
   bool isLight = std::ssize(graph.nodes) * side <= maxUnrolledNodes / 2 &&
                  getBytes(bulk) <= mostBytes;

@@ -2,6 +2,7 @@
 
 #include "random/RandomGraphs.h"
 
+#include <cstdlib>
 #include <iostream>
 
 using namespace fuser;
@@ -14,6 +15,8 @@ int main(int argc, char **argv) {
     std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT [--budgets]\n";
     return 2;
   }
+  // A kernel from the disk would not test the compiler.
+  setenv("FUSER_CACHE_SIZE", "0", 1);
   Device &device = *defaultDevice().value();
   uint64_t failures = 0;
   for (uint64_t seed = first; seed - first < count; ++seed) {
