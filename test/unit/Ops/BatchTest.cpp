@@ -68,6 +68,7 @@ TEST_P(BatchTest, AnySchedule) {
 
 TEST_P(BatchTest, EachReadsTheOldValueOfTheNext) {
   std::vector<Expr> chain;
+  chain.reserve(9);
   for (int i = 0; i < 9; ++i)
     chain.push_back(given({700}, i));
   for (size_t i = 0; i + 1 < chain.size(); ++i)
