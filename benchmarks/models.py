@@ -4,20 +4,24 @@
 Each measurement has its own process and cold caches.
 
     models.py serve eager aot_eager inductor cudagraphs fuser
+    models.py soak fuser
     models.py train inductor inductor:0.7 inductor:checkpoint eager:cpu fuser fuser:2.7
 
-After a colon: Inductor's activation_memory_budget, Fuser's budget in GiB,
+`fuser:replay` serves with mode="reduce-overhead". In training,
+after a colon: Inductor's activation_memory_budget, Fuser's budget in GiB,
 `checkpoint` for per-layer checkpointing, or `cpu` for save_on_cpu.
 """
 
 import argparse
 import contextlib
+import gc
 import json
 import multiprocessing
 import os
 import random
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -66,6 +70,8 @@ def compile_with(
         return model
     if backend == "cudagraphs":
         return torch.compile(model, mode="reduce-overhead")
+    if backend == "fuser:replay":
+        return torch.compile(model, backend="fuser", mode="reduce-overhead")
     return torch.compile(model, backend=backend, options=options)
 
 
@@ -83,13 +89,20 @@ def relative_error(got: torch.Tensor, want: torch.Tensor) -> float:
     return float((got.float() - want.float()).norm() / want.float().norm())
 
 
-def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
+def prepare_serving(
+    make: Callable[[], torch.nn.Module], calls: int
+) -> tuple[Function, list[torch.Tensor]]:
     torch.set_grad_enabled(False)
-    torch.backends.cuda.enable_cudnn_sdp(
-        False
-    )  # It plans anew for each shape, hiding all else.
+    # It plans anew for each shape, hiding all else.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     model, shapes = build(make).eval(), random.Random(0)
-    stream = [tokens(shapes.randint(2, 4), shapes.randint(16, 128)) for _ in range(210)]
+    return model, [
+        tokens(shapes.randint(2, 4), shapes.randint(16, 128)) for _ in range(calls)
+    ]
+
+
+def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
+    model, stream = prepare_serving(make, 210)
     fn, x = compile_with(model, mode), tokens(3, 50)
     want = model(x)[0]
     torch._dynamo.maybe_mark_dynamic(x, [0, 1])
@@ -100,6 +113,32 @@ def serve(make: Callable[[], torch.nn.Module], mode: str) -> Row:
     row["one shape ms"] = milliseconds(fn, [x] * 50)
     row["error"] = relative_error(fn(x)[0], want)
     return row
+
+
+def soak(make: Callable[[], torch.nn.Module], mode: str) -> Row:
+    """What the second half of 10,000 calls adds to the first."""
+    import fuser
+
+    def measure(calls: list[torch.Tensor]) -> Row:
+        time_taken = milliseconds(fn, calls)
+        with open("/proc/self/statm") as file:
+            resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        free, total = torch.cuda.mem_get_info()
+        return {
+            "ms": time_taken,
+            "kernels": fuser.stats().kernels_compiled,
+            "host MiB": resident / (1 << 20),
+            "device MiB": (total - free) / (1 << 20),
+        }
+
+    model, stream = prepare_serving(make, 10_000)
+    fn = compile_with(model, mode)
+    torch._dynamo.maybe_mark_dynamic(stream[0], [0, 1])
+    first, second = measure(stream[:5000]), measure(stream[5000:])
+    graphs = [x for x in gc.get_objects() if type(x) is fuser._core.BoxedGraph]
+    variants = Counter((id(x), y.name) for x in graphs for y in x.program.kernels)
+    row = {"ms": second.pop("ms"), "most variants": max(variants.values())}
+    return row | {f"added {key}": value - first[key] for key, value in second.items()}
 
 
 def train(make: Callable[[], torch.nn.Module], mode: str) -> Row:
@@ -148,11 +187,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("job", choices=["serve", "train"])
+    parser.add_argument("job", choices=["serve", "soak", "train"])
     parser.add_argument("modes", nargs="+")
     parser.add_argument("--json")
     options = parser.parse_args()
-    job, models = (serve, [bert, llama]) if options.job == "serve" else (train, [llama])
+    job = {"serve": serve, "soak": soak, "train": train}[options.job]
+    models = [llama] if job is train else [bert, llama]
     rows = {}
     for make in models:
         for mode in options.modes:

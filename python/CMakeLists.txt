@@ -19,7 +19,8 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   Bindings/Subscript.cpp
   Bindings/Torch.cpp
 )
-target_link_libraries(_core PRIVATE Fuser)
+find_package(Boost CONFIG REQUIRED)
+target_link_libraries(_core PRIVATE Fuser Boost::headers)
 target_compile_definitions(_core PRIVATE FUSER_VERSION="${PROJECT_VERSION}")
 
 # Outside a wheel the module lies among its sources, which .venv imports.

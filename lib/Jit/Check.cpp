@@ -13,8 +13,8 @@ Result<Values> callThrough(const Function &function, const Values &arguments,
   if (getSource(function).getOps<fusion::SuspendOp>().empty())
     return function.call(arguments, options);
   Values given = flatten(arguments), all;
-  FUSER_CHECK(checkValues(describeArguments(function), given, function.device(),
-                          "arguments for @" + function.name()));
+  FUSER_CHECK(checkArguments(describeArguments(function), given,
+                             function.device(), function.name()));
   auto next = given.begin();
   auto take = [&](size_t count) {
     next += static_cast<ptrdiff_t>(count);

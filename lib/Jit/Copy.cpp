@@ -29,8 +29,7 @@ Status copyTensor(const Tensor &target, const Tensor &source,
   static auto *copiers = new Cache<Function>(capacity);
 
   CacheKey key;
-  key.add(reinterpret_cast<intptr_t>(&context.device), source.dtype(),
-          source.sizes().size());
+  key.add(&context.device, source.dtype(), source.sizes().size());
   auto copier = copiers->get(key, [&]() -> Result<Cache<Function>::Pointer> {
     Result<Function> made =
         makeCopier(source.dtype(), source.sizes().size(), context.device);

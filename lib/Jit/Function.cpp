@@ -23,7 +23,6 @@
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <cstdlib>
@@ -33,8 +32,6 @@ using namespace mlir;
 
 namespace fuser {
 namespace {
-
-bool isList(const Value &value) { return value.getIf<Values>(); }
 
 Result<func::FuncOp> findEntry(ModuleOp module, const std::string &entry) {
   SmallVector<func::FuncOp> found;
@@ -102,10 +99,8 @@ public:
   Impl(OwningOpRef<ModuleOp> module, func::FuncOp source,
        CompileOptions options)
       : module(std::move(module)), source(source), options(std::move(options)) {
-    for (unsigned i : llvm::seq(source.getNumArguments())) {
+    for (unsigned i : llvm::seq(source.getNumArguments()))
       argumentPorts.push_back(makeArgumentPort(source, i));
-      alwaysOffered.push_back(argumentPorts.back().donated);
-    }
     for (auto [i, type] : llvm::enumerate(source.getResultTypes())) {
       outputPorts.push_back(makePort("output " + std::to_string(i), type));
       outputPorts.back().written = true;
@@ -118,10 +113,11 @@ public:
   }
 
   Result<Values> call(Values &values, const CallOptions &callOptions) {
-    if (llvm::any_of(values, isList))
-      values = flatten(values);
-    llvm::scope_exit dropOutputs(
-        [&, count = values.size()] { values.resize(count); });
+    flattenInPlace(values);
+    // A call that succeeds leaves the list empty.
+    llvm::scope_exit dropOutputs([&, count = values.size()] {
+      values.resize(std::min(count, values.size()));
+    });
     auto found = findExecutable(values, callOptions);
     FUSER_CHECK(found);
     const Executable &executable = **found;
@@ -132,15 +128,13 @@ public:
       owner = std::make_shared<
           std::pair<std::shared_ptr<Impl>, Cache<Executable>::Pointer>>(
           shared_from_this(), *found);
-    return executable.run(values, getContext(callOptions),
-                          getBudget(callOptions), std::move(owner));
+    return executable.run(values, callOptions, std::move(owner));
   }
 
   Result<MemoryNeeds> findNeeds(Values values, const CallOptions &callOptions) {
     auto executable = findExecutable(values, callOptions);
     FUSER_CHECK(executable);
-    return (*executable)
-        ->findNeeds(values, getContext(callOptions), getBudget(callOptions));
+    return (*executable)->findNeeds(values, callOptions);
   }
 
   std::vector<CompiledKernel> getKernels() { return kernels.get(); }
@@ -149,16 +143,7 @@ public:
   const CompileOptions &getOptions() const { return options; }
 
 private:
-  CallContext getContext(const CallOptions &callOptions) const {
-    return {*options.device,
-            callOptions.allocator ? *callOptions.allocator
-                                  : options.device->allocator(),
-            callOptions.stream};
-  }
-
-  static const Budget *getBudget(const CallOptions &callOptions) {
-    return callOptions.budget ? &*callOptions.budget : nullptr;
-  }
+  using Flags = std::pmr::vector<bool>;
 
   /// Appends the given outputs to the flat list of arguments.
   Result<Cache<Executable>::Pointer>
@@ -168,13 +153,16 @@ private:
       FUSER_CHECK(checkArguments(values));
     SmallVector<unsigned> givenOutputs;
     FUSER_CHECK(appendOutputs(callOptions.outputs, values, givenOutputs));
-    Result<llvm::SmallBitVector> offered = findOffered(callOptions.donate);
+    Result<Flags> offered = findOffered(callOptions.donate);
     FUSER_CHECK(offered);
 
     LayoutClass layouts(
         values,
         [&](size_t i) { return i >= count || argumentPorts[i].written; },
-        [&](size_t i) { return i < count && (*offered)[i]; });
+        [&](size_t i) {
+          return i < count && (argumentPorts[i].donated ||
+                               (i < offered->size() && (*offered)[i]));
+        });
     CacheKey key;
     key.add(givenOutputs.size());
     for (unsigned result : givenOutputs)
@@ -185,8 +173,8 @@ private:
   }
 
   Status checkArguments(std::span<const Value> arguments) {
-    return checkValues(argumentPorts, arguments, *options.device,
-                       "arguments for @" + source.getName().str());
+    return fuser::checkArguments(argumentPorts, arguments, *options.device,
+                                 source.getName());
   }
 
   Status appendOutputs(const Values &outputs, Values &values,
@@ -215,14 +203,15 @@ private:
                      ", got ", output.describe());
   }
 
-  Result<llvm::SmallBitVector> findOffered(ArrayRef<size_t> donate) const {
-    llvm::SmallBitVector offered = alwaysOffered;
+  Result<Flags> findOffered(ArrayRef<size_t> donate) const {
+    Flags offered(donate.empty() ? 0 : argumentPorts.size(), false,
+                  &recycledMemory());
     for (size_t position : donate) {
       if (position >= offered.size())
         return makeError(ErrorKind::InvalidArgument,
                          "expected to donate one of ", offered.size(),
                          " arguments, got position ", position);
-      offered.set(position);
+      offered[position] = true;
     }
     return offered;
   }
@@ -277,8 +266,6 @@ private:
   CompileOptions options;
   std::vector<Port> argumentPorts, outputPorts;
   std::vector<size_t> updatedArguments;
-  /// The arguments that the signature calls donated.
-  llvm::SmallBitVector alwaysOffered;
   Cache<Executable> programs{programCapacity};
   KernelList kernels;
 };
@@ -311,10 +298,7 @@ const CompileOptions &getOptions(const Function &function) {
 
 Result<Values> Function::call(Values &&arguments,
                               const CallOptions &options) const {
-  Result<Values> results = state->call(arguments, options);
-  if (results)
-    arguments.clear();
-  return results;
+  return state->call(arguments, options);
 }
 
 Result<MemoryNeeds> Function::memoryNeeds(const Values &arguments,

@@ -7,7 +7,7 @@
 //    is written.
 // 4. Accept a donation if nothing else can reach the tensor's elements.
 //
-// This runs on every call, and does not allocate for a few arguments.
+// This runs on every call.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,16 +26,6 @@ const Tensor *getNonEmptyTensor(const Value &value) {
   bool fits = tensor && tensor->sizes().size() <= ArgumentClass::maxRank &&
               tensor->layout().verify() && tensor->layout().elements() != 0;
   return fits ? tensor : nullptr;
-}
-
-bool isRowMajor(const Layout &layout) {
-  int64_t packed = 1;
-  for (size_t axis = layout.sizes.size(); axis-- > 0;) {
-    if (layout.sizes[axis] != 1 && layout.strides[axis] != packed)
-      return false;
-    packed *= layout.sizes[axis];
-  }
-  return true;
 }
 
 void findOrder(const Layout &layout, std::span<uint8_t> order) {
@@ -59,7 +49,7 @@ void findOrder(const Layout &layout, std::span<uint8_t> order) {
 }
 
 void classifyStrides(const Layout &layout, ArgumentClass &result) {
-  result.isRowMajor = isRowMajor(layout);
+  result.isRowMajor = isDense(layout);
   if (result.isRowMajor)
     return;
   std::span order(result.order.data(), layout.sizes.size());
@@ -101,28 +91,36 @@ void forEachOverlap(std::span<Extent> extents, Visit visit) {
 } // namespace
 
 LayoutClass::LayoutClass(std::span<const Value> values,
-                         const std::function<bool(size_t)> &isWritten,
-                         const std::function<bool(size_t)> &isOffered)
+                         llvm::function_ref<bool(size_t)> isWritten,
+                         llvm::function_ref<bool(size_t)> isOffered)
     : arguments(values.size(), &memory) {
-  std::pmr::vector<Extent> extents(&memory);
-  extents.reserve(values.size());
   bool mayWrite = false;
-  for (uint32_t i = 0; i < values.size(); ++i) {
-    const Tensor *tensor = getNonEmptyTensor(values[i]);
-    if (!tensor)
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto *given = values[i].getIf<Tensor>();
+    if (!given)
       continue;
-    classifyStrides(tensor->layout(), arguments[i]);
-    arguments[i].isDonated = isOffered(i) &&
-                             tensor->storage().use_count() == 1 &&
-                             !mayOverlapItself(tensor->layout());
-    mayWrite |= arguments[i].isDonated || isWritten(i);
-    auto [begin, end] = tensor->layout().footprint();
-    auto first = reinterpret_cast<uintptr_t>(tensor->data());
-    extents.push_back({first + begin, first + end, i});
+    mayWrite |= isWritten(i);
+    // Most arguments need no closer look.
+    bool isOffer = isOffered(i);
+    if ((!isOffer && isDense(given->layout())) || !getNonEmptyTensor(values[i]))
+      continue;
+    classifyStrides(given->layout(), arguments[i]);
+    arguments[i].isDonated = isOffer && given->storage().use_count() == 1 &&
+                             !mayOverlapItself(given->layout());
+    mayWrite |= arguments[i].isDonated;
   }
   if (!mayWrite)
     return;
 
+  std::pmr::vector<Extent> extents(&memory);
+  extents.reserve(values.size());
+  for (uint32_t i = 0; i < values.size(); ++i) {
+    if (const Tensor *tensor = getNonEmptyTensor(values[i])) {
+      auto [begin, end] = tensor->layout().footprint();
+      auto first = reinterpret_cast<uintptr_t>(tensor->data());
+      extents.push_back({first + begin, first + end, i});
+    }
+  }
   forEachOverlap(extents, [&](std::span<Extent> group) {
     bool matters = std::ranges::any_of(group, isWritten, &Extent::position);
     uint32_t name = std::ranges::min(group, {}, &Extent::position).position;

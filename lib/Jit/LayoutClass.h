@@ -38,8 +38,8 @@ public:
   /// `isWritten` says which values the function stores into, and `isOffered`
   /// which ones the caller would donate. The values need not be valid.
   LayoutClass(std::span<const Value> values,
-              const std::function<bool(size_t)> &isWritten,
-              const std::function<bool(size_t)> &isOffered);
+              llvm::function_ref<bool(size_t)> isWritten,
+              llvm::function_ref<bool(size_t)> isOffered);
 
   llvm::ArrayRef<ArgumentClass> get() const { return arguments; }
   void addTo(CacheKey &key) const;

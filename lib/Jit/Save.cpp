@@ -39,7 +39,7 @@ public:
   Result<Bundle> run() {
     for (const Values &example : examples)
       FUSER_CHECK(checkValues(ports, example, *options.device,
-                              "arguments in an example"));
+                              [] { return "arguments in an example"; }));
     chooseLayouts();
     Result<HostProgram> host = lowerToProgram(source, {}, layouts, options);
     FUSER_CHECK(host);
@@ -107,10 +107,8 @@ private:
     };
     auto planner = Executable::create(host.program, std::move(environment));
     FUSER_CHECK(planner);
-    CallContext context{*options.device, options.device->allocator(), {}};
     for (const Values &example : examples)
-      FUSER_CHECK(
-          (*planner)->findNeeds(makeStandIns(example), context, nullptr));
+      FUSER_CHECK((*planner)->findNeeds(makeStandIns(example), {}));
     return {};
   }
 

@@ -152,8 +152,7 @@ Result<Values> Interpreter::leave(mlir::ValueRange values) {
 Result<Values> Interpreter::run(const Values &arguments) {
   Values flat = flatten(arguments);
   std::vector<Port> ports = describeArguments(func);
-  FUSER_CHECK(checkValues(ports, flat, device,
-                          "arguments for @" + func.getName().str()));
+  FUSER_CHECK(checkArguments(ports, flat, device, func.getName()));
   FUSER_CHECK(enter(func.getArguments(), flat, ports));
   given = llvm::ArrayRef(flat).drop_front(func.getNumArguments());
   FUSER_CHECK(runBlock(func.front()));
@@ -190,8 +189,8 @@ Status Interpreter::runCall(fusion::CallOp op) {
       callee->second(*inputs, {device, device.allocator()});
   FUSER_CHECK(results);
   std::vector<Port> ports = makeResultPorts(op);
-  FUSER_CHECK(
-      checkValues(ports, *results, device, "results from \"" + name + "\""));
+  FUSER_CHECK(checkValues(ports, *results, device,
+                          [&] { return "results from \"" + name + "\""; }));
   return enter(op.getResults(), *results, ports);
 }
 

@@ -9,6 +9,7 @@ add_library(FuserRuntime SHARED
   Budget.cpp
   CudaDevice.cpp
   CudaDriver.cpp
+  CudaGraph.cpp
   CudaLink.cpp
   CudaMatmul.cpp
   DType.cpp
@@ -27,10 +28,13 @@ add_library(FuserRuntime SHARED
   Memory/Timeline.cpp
   Parallel.cpp
   Plan.cpp
+  PlanArena.cpp
   PlanBatches.cpp
   PlanBudget.cpp
   PlanLaunch.cpp
   PlanMatmul.cpp
+  Queue.cpp
+  Recycling.cpp
   Saved/Decode.cpp
   Saved/Encode.cpp
   Saved/Envelope.cpp
@@ -47,6 +51,9 @@ add_library(FuserRuntime SHARED
 target_include_directories(FuserRuntime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include>)
+# Calls within the library are direct, and others skip the PLT.
+target_compile_options(FuserRuntime PRIVATE -fno-semantic-interposition -fno-plt)
+target_link_options(FuserRuntime PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(FuserRuntime PUBLIC cxx_std_20)
 target_include_directories(FuserRuntime SYSTEM PRIVATE
   ${FUSER_CUDA_INCLUDE_DIR} ${FUSER_FLATBUFFERS_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,5 +1,6 @@
 //===- CudaDevice.cpp - A GPU, through the driver API ---------------------===//
 
+#include "CudaGraph.h"
 #include "CudaLink.h"
 #include "CudaMatmul.h"
 #include "fuser/Runtime/Device.h"
@@ -177,7 +178,7 @@ public:
   }
 
   const DeviceInfo &info() const override { return description; }
-  Allocator &allocator() override { return pool; }
+  Allocator &allocator() override { return cache; }
   Link &link() override { return copies; }
   uint32_t *statusWord() override { return status; }
 
@@ -215,6 +216,13 @@ public:
   Result<std::unique_ptr<MatmulPlan>>
   planMatmul(const MatmulProblem &problem) override {
     return matmuls.plan(problem);
+  }
+
+  bool canReplay(Stream stream) override {
+    return cuda::takesGraphs(context, stream);
+  }
+  Result<Work> record(Work work) override {
+    return cuda::recordGraph(context, work);
   }
 
   Status copyToDevice(void *target, const void *source, size_t bytes,
@@ -273,6 +281,8 @@ private:
   DeviceInfo description;
   CUcontext context;
   PoolAllocator pool;
+  /// The default stream alone is never destroyed or captured.
+  CachingAllocator cache{pool, {}};
   cuda::CudaLink copies;
   cuda::MatmulPlanner matmuls;
   uint32_t *status = nullptr;

@@ -62,6 +62,10 @@ struct Driver : Library {
   FUSER_IMPORT(cuFuncSetAttribute);
   FUSER_IMPORT(cuFuncGetAttribute);
   FUSER_IMPORT(cuGetErrorString);
+  FUSER_IMPORT(cuGraphDestroy);
+  FUSER_IMPORT(cuGraphExecDestroy);
+  FUSER_IMPORT(cuGraphInstantiateWithFlags);
+  FUSER_IMPORT(cuGraphLaunch);
   FUSER_IMPORT(cuInit);
   FUSER_IMPORT(cuLaunchKernelEx);
   FUSER_IMPORT(cuLinkAddData);
@@ -81,7 +85,11 @@ struct Driver : Library {
   FUSER_IMPORT(cuModuleGetFunction);
   FUSER_IMPORT(cuModuleLoadDataEx);
   FUSER_IMPORT(cuModuleUnload);
+  FUSER_IMPORT(cuStreamBeginCapture);
   FUSER_IMPORT(cuStreamCreate);
+  FUSER_IMPORT(cuStreamDestroy);
+  FUSER_IMPORT(cuStreamEndCapture);
+  FUSER_IMPORT(cuStreamIsCapturing);
   FUSER_IMPORT(cuStreamSynchronize);
   FUSER_IMPORT(cuStreamWaitEvent);
 };

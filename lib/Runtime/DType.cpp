@@ -93,7 +93,6 @@ private:
 
 struct Description {
   std::string_view name;
-  size_t size;
   double (*load)(const std::byte *);
   void (*store)(double, std::byte *);
 };
@@ -101,7 +100,7 @@ struct Description {
 template <typename Codec>
 constexpr Description describe(std::string_view name) {
   using Storage = Codec::Storage;
-  return {name, sizeof(Storage),
+  return {name,
           [](const std::byte *element) {
             return Codec::decode(read<Storage>(element));
           },
@@ -130,8 +129,6 @@ const Description &descriptionOf(DType type) {
 }
 
 } // namespace
-
-size_t sizeOf(DType type) { return descriptionOf(type).size; }
 
 bool isFloat(DType type) { return type >= DType::F8E4M3; }
 

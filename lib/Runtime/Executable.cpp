@@ -13,7 +13,7 @@ namespace {
 void addToKey(CacheKey &key, const Value &value, bool isSize) {
   if (const auto *tensor = value.getIf<Tensor>()) {
     auto address = reinterpret_cast<uintptr_t>(tensor->data());
-    key.add(reinterpret_cast<uintptr_t>(&tensor->device()), tensor->dtype(),
+    key.add(&tensor->device(), tensor->dtype(),
             address == 0 ? Allocator::alignment
                          : address % Allocator::alignment);
     key.addList(tensor->sizes());
@@ -41,6 +41,18 @@ size_t getPlanCapacity(const Program &program) {
                     Executable::planCapacity);
 }
 
+/// Calls to functions end the runs of launches, and each run may have a few
+/// sets of shapes and addresses.
+size_t getReplayCapacity(const Program &program) {
+  constexpr size_t perRun = 16;
+  size_t runs = 1;
+  for (const Phase &phase : program.phases)
+    runs += std::ranges::count_if(phase.steps, [](const Step &step) {
+      return std::holds_alternative<Step::Call>(step.action);
+    });
+  return runs * perRun;
+}
+
 std::vector<const Step *> findLastReaders(const Program &program) {
   std::vector<const Step *> readers(program.arguments.size());
   auto set = [&](SlotId slot, const Step *step) {
@@ -63,6 +75,7 @@ Executable::Executable(Program program, Environment environment)
     : program(std::move(program)), environment(std::move(environment)),
       lastReaders(findLastReaders(this->program)),
       plans(getPlanCapacity(this->program)),
+      replays(getReplayCapacity(this->program)),
       variants(this->program.segments.size()) {
   std::map<std::tuple<DType, const std::vector<SizeId> &,
                       const std::vector<SizeId> &>,
@@ -160,20 +173,19 @@ Executable::getPlan(const Plan *previous, std::span<const Value> entering,
                    [&] { return makePlan(*this, previous, entering, limits); });
 }
 
-Result<Values> Executable::run(std::span<Value> arguments,
-                               const CallContext &context, const Budget *budget,
+Result<Values> Executable::run(Values &arguments, const CallOptions &options,
                                std::shared_ptr<const void> owner) const {
   if (hasSuspend)
-    return runWithTickets(*this, arguments, context, budget, std::move(owner));
-  Frame frame(*this, context, budget);
+    return runWithTickets(*this, arguments, options, std::move(owner));
+  Frame frame(*this, options);
   FUSER_CHECK(frame.start(arguments));
   return frame.proceed();
 }
 
 Result<MemoryNeeds> Executable::findNeeds(std::span<const Value> arguments,
-                                          const CallContext &context,
-                                          const Budget *budget) const {
-  Limits limits(budget ? *budget : Budget{SIZE_MAX}, context);
+                                          const CallOptions &options) const {
+  Limits limits(options.budget.value_or(Budget{SIZE_MAX}),
+                options.contextOn(*environment.device));
   Result<std::shared_ptr<const Plan>> plan =
       getPlan(nullptr, arguments, &limits);
   FUSER_CHECK(plan);

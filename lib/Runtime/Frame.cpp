@@ -31,7 +31,8 @@ uint64_t toWord(const Value &value, const Slot &slot) {
 }
 
 Result<Values> callOut(const ExternalFunction &function,
-                       const Values &arguments, const CallContext &context) {
+                       std::span<const Value> arguments,
+                       const CallContext &context) {
   try {
     return function(arguments, context);
   } catch (const Exception &exception) {
@@ -47,13 +48,11 @@ Result<Values> callOut(const ExternalFunction &function,
 // Control
 //===----------------------------------------------------------------------===//
 
-Frame::Frame(const Executable &executable, const CallContext &context,
-             const Budget *budget)
-    : executable(executable), program(executable.program), context(context),
-      cells(program.slots.size(), &memory) {
-  if (budget)
-    this->budget = *budget;
-}
+Frame::Frame(const Executable &executable, const CallOptions &options)
+    : executable(executable), program(executable.program),
+      context(options.contextOn(*executable.environment.device)),
+      budget(options.budget), mayReplay(options.replay && !budget),
+      cells(program.slots.size(), &memory) {}
 
 Frame::~Frame() {
   // A call that ends early may have copies in flight, whose memory goes next.
@@ -87,12 +86,24 @@ Result<Frame::Stage> Frame::prepare(std::span<const Value> entering) const {
   return Stage{std::move(*plan), std::move(*host)};
 }
 
-Status Frame::start(std::span<Value> values) {
+void Frame::enter(Stage stage) {
+  current = std::move(stage);
+  nextStep = 0;
+  const Plan &plan = *current.plan;
+  bool replays =
+      mayReplay &&
+      plan.launches.size() + plan.matmuls.size() >= Queue::shortestRun &&
+      plan.hasRun.exchange(true);
+  queue.start(plan.id, replays ? &executable.replays : nullptr);
+}
+
+Status Frame::start(Values &values) {
   FUSER_CHECK(context.device.takeIndexError());
   Result<Stage> first = prepare(values);
   FUSER_CHECK(first);
-  current = std::move(*first);
+  enter(std::move(*first));
 
+  argumentList = &values;
   arguments = values;
   for (size_t i = 0; i < values.size(); ++i) {
     cells[i].word = toWord(values[i], program.slots[i]);
@@ -121,25 +132,32 @@ Result<Values> Frame::runSteps() {
       FUSER_CHECK(
           std::visit([&](const auto &planned) { return execute(planned); },
                      plan.steps[nextStep++]));
-      if (suspension)
-        return valuesAt(suspension->arguments);
+      if (suspension) {
+        std::span<Value> values = valuesAt(suspension->arguments);
+        return Values(std::move_iterator(values.begin()),
+                      std::move_iterator(values.end()));
+      }
     }
+    FUSER_CHECK(queue.flush());
     count(&Stats::recomputed, plan.recomputed);
     // The stream has waited for each copy by now.
     current.host.reset();
     if (!next.plan)
-      break;
-    current = std::exchange(next, {});
-    nextStep = 0;
+      return takeResults();
+    enter(std::exchange(next, {}));
   }
+}
 
-  Values results = valuesAt(current.plan->results);
+Values Frame::takeResults() {
+  std::span<Value> results = valuesAt(current.plan->results);
   // An argument comes back as it came, even in the strides of axes of size 1.
   for (size_t i = 0; i < results.size(); ++i)
     if (SlotId slot = program.results[i];
         slot < arguments.size() && arguments[slot].getIf<Tensor>())
       results[i] = arguments[slot];
-  return results;
+  argumentList->assign(std::move_iterator(results.begin()),
+                       std::move_iterator(results.end()));
+  return std::move(*argumentList);
 }
 
 const Step::Call *Frame::getSuspension() const {
@@ -167,12 +185,21 @@ void Frame::hold(size_t bytes) {
   peakBytes = std::max(peakBytes, liveBytes);
 }
 
-Result<Allocation> Frame::allocate(size_t bytes) {
-  Result<Allocation> block =
-      Allocation::make(context.allocator, bytes, context.stream);
-  if (block)
-    hold(bytes);
-  return block;
+Result<Allocation>
+Frame::allocate(size_t bytes, const std::shared_ptr<const Layout> &layout) {
+  FUSER_CHECK(queue.reserve(bytes));
+  return layout && bytes != 0
+             ? context.allocator.allocateTensor(layout, context.stream)
+             : Allocation::make(context.allocator, bytes, context.stream);
+}
+
+Result<Allocation> Frame::allocate(const Workspace &workspace) {
+  if (workspace.bytes == 0)
+    return Allocation{};
+  peakBytes = std::max(peakBytes, liveBytes + workspace.bytes);
+  if (workspace.arenaOffset)
+    return Allocation{arena.data + *workspace.arenaOffset};
+  return allocate(workspace.bytes);
 }
 
 std::byte *Frame::address(SlotId root, int64_t offset) const {
@@ -187,34 +214,34 @@ Tensor Frame::tensorAt(const Place &place) const {
           argument ? argument->storage() : cells[place.root].storage};
 }
 
-Values Frame::valuesAt(const std::vector<Place> &places) const {
-  Values values;
-  values.reserve(places.size());
+std::span<Value> Frame::valuesAt(const std::vector<Place> &places) {
+  handedOut.clear();
+  handedOut.reserve(places.size());
   for (const Place &place : places) {
     uint64_t word = cells[place.root].word + place.offset;
     DType dtype = program.slots[place.root].dtype;
     if (place.layout)
-      values.emplace_back(tensorAt(place));
+      handedOut.emplace_back(tensorAt(place));
     else if (dtype == DType::Bool)
-      values.emplace_back(word != 0);
+      handedOut.emplace_back(word != 0);
     else if (dtype == DType::I64)
-      values.emplace_back(word);
+      handedOut.emplace_back(word);
     else
-      values.emplace_back(std::bit_cast<double>(word));
+      handedOut.emplace_back(std::bit_cast<double>(word));
   }
-  return values;
+  return handedOut;
 }
 
-Status Frame::copy(const Tensor &target, const Tensor &source) const {
+Status Frame::copy(const Tensor &target, const Tensor &source) {
+  FUSER_CHECK(queue.flush());
   return executable.environment.copy(target, source, context);
 }
 
 Status Frame::execute(const PlannedAlloc &alloc) {
   size_t bytes = alloc.footprint.size();
-  Result<Allocation> block =
-      alloc.layout && bytes != 0
-          ? context.allocator.allocateTensor(alloc.layout, context.stream)
-          : Allocation::make(context.allocator, bytes, context.stream);
+  Result<Allocation> block = alloc.arenaOffset
+                                 ? Allocation{arena.data + *alloc.arenaOffset}
+                                 : allocate(bytes, alloc.layout);
   FUSER_CHECK(block);
   hold(bytes);
   cells[alloc.slot] = {toWord(block->data) - alloc.footprint.begin,
@@ -222,13 +249,27 @@ Status Frame::execute(const PlannedAlloc &alloc) {
   return {};
 }
 
+Status Frame::execute(const PlannedArena &planned) {
+  queue.release(std::move(arena.storage));
+  if (!planned.layout)
+    return {};
+  Result<Allocation> block = allocate(planned.layout->sizes[0], planned.layout);
+  FUSER_CHECK(block);
+  arena = std::move(*block);
+  return {};
+}
+
 Status Frame::execute(const PlannedDealloc &dealloc) {
-  liveBytes -= std::exchange(cells[dealloc.slot], {}).bytes;
+  Cell freed = std::exchange(cells[dealloc.slot], {});
+  liveBytes -= freed.bytes;
+  queue.release(std::move(freed.storage));
   return {};
 }
 
 Status Frame::execute(const PlannedRelease &release) {
-  arguments[release.argument] = {};
+  Value argument = std::exchange(arguments[release.argument], {});
+  if (const auto *tensor = argument.getIf<Tensor>())
+    queue.release(tensor->storage());
   return {};
 }
 
@@ -275,72 +316,73 @@ Status Frame::execute(const PlannedLaunch &launch) {
     accessible.push_back(
         {address(root, bytes.begin), address(root, bytes.end), writable});
 
-  Result<Allocation> workspace = allocate(launch.workspaceBytes);
+  Result<Allocation> workspace = allocate(launch.workspace);
   FUSER_CHECK(workspace);
   if (launch.workspacePosition) {
     patch(*launch.workspacePosition, workspace->data);
     if (context.device.info().checksAccesses)
       accessible.push_back(
-          {workspace->data, workspace->data + launch.workspaceBytes, true});
+          {workspace->data, workspace->data + launch.workspace.bytes, true});
   }
-  liveBytes -= launch.workspaceBytes;
   for (uint32_t pass = 0; pass < launch.passes.size(); ++pass) {
     if (launch.passes[pass] == 0)
       continue;
     if (launch.passPosition)
       std::memcpy(&parameters[*launch.passPosition], &pass, sizeof(pass));
     ++launches;
-    FUSER_CHECK(launch.kernel->launch(
-        {launch.passes[pass], launch.threads, parameters, accessible,
-         context.stream, launch.sharedBytes, pass == 0 ? launch.cluster : 1}));
+    FUSER_CHECK(queue.add(*launch.kernel,
+                          {launch.passes[pass], launch.threads, parameters,
+                           accessible, context.stream, launch.sharedBytes,
+                           pass == 0 ? launch.cluster : 1}));
   }
+  queue.release(std::move(workspace->storage));
   return {};
 }
 
-Result<Tensor> Frame::stage(const PlannedMatmul::Operand &operand,
-                            bool isRead) {
-  Tensor given = tensorAt(operand.place);
+Result<Allocation> Frame::stage(const PlannedMatmul::Operand &operand,
+                                bool isRead) {
   if (!operand.staged)
-    return given;
-  Result<Allocation> block = allocate(operand.staged->footprint().size());
+    return Allocation{address(operand.place.root, operand.place.offset)};
+  size_t bytes = operand.staged->footprint().size();
+  Result<Allocation> block = allocate(bytes);
   FUSER_CHECK(block);
-  Tensor staged(context.device, block->data, operand.staged, block->storage);
+  hold(bytes);
   if (isRead)
-    FUSER_CHECK(copy(staged, given));
-  return staged;
+    FUSER_CHECK(copy({context.device, block->data, operand.staged},
+                     tensorAt(operand.place)));
+  return block;
 }
 
 Status Frame::execute(const PlannedMatmul &matmul) {
   size_t liveBefore = liveBytes;
-  Result<Tensor> lhs = stage(matmul.lhs, true);
+  Result<Allocation> lhs = stage(matmul.lhs, true);
   FUSER_CHECK(lhs);
-  Result<Tensor> rhs = stage(matmul.rhs, true);
+  Result<Allocation> rhs = stage(matmul.rhs, true);
   FUSER_CHECK(rhs);
-  std::optional<Tensor> bias;
-  if (matmul.bias) {
-    Result<Tensor> staged = stage(*matmul.bias, true);
-    FUSER_CHECK(staged);
-    bias = std::move(*staged);
-  }
-  Result<Tensor> result = stage(matmul.result, false);
+  Result<Allocation> bias =
+      matmul.bias ? stage(*matmul.bias, true) : Allocation{};
+  FUSER_CHECK(bias);
+  Result<Allocation> result = stage(matmul.result, false);
   FUSER_CHECK(result);
-  Result<Allocation> workspace = allocate(matmul.product->workspaceBytes());
+  Result<Allocation> workspace = allocate(matmul.workspace);
   FUSER_CHECK(workspace);
   liveBytes = liveBefore;
 
   count(&Stats::matmuls);
-  FUSER_CHECK(matmul.product->run({lhs->data(), rhs->data(),
-                                   bias ? bias->data() : nullptr,
-                                   result->data(), workspace->data},
-                                  context.stream));
+  FUSER_CHECK(queue.add(*matmul.product, {lhs->data, rhs->data, bias->data,
+                                          result->data, workspace->data}));
   if (matmul.result.staged)
-    return copy(tensorAt(matmul.result.place), *result);
+    FUSER_CHECK(copy(tensorAt(matmul.result.place),
+                     {context.device, result->data, matmul.result.staged}));
+  for (Allocation *block : {&*lhs, &*rhs, &*bias, &*workspace})
+    queue.release(std::move(block->storage));
   return {};
 }
 
 Status Frame::execute(const PlannedItem &item) {
   const auto &[root, offset, layout] = item.source;
   std::array<std::byte, sizeof(uint64_t)> element{};
+  FUSER_CHECK(queue.flush());
   FUSER_CHECK(context.device.copyToHost(element.data(), address(root, offset),
                                         sizeOf(layout->dtype), context.stream));
   FUSER_CHECK(context.device.takeIndexError());
@@ -358,6 +400,7 @@ Status Frame::execute(const PlannedItem &item) {
 
 Status Frame::execute(const PlannedCall &planned) {
   const auto &call = std::get<Step::Call>(planned.step->action);
+  FUSER_CHECK(queue.flush());
   if (call.suspends) {
     suspension = &planned;
     return {};
@@ -365,6 +408,7 @@ Status Frame::execute(const PlannedCall &planned) {
   count(&Stats::externalCalls);
   Result<Values> results =
       callOut(*planned.function, valuesAt(planned.arguments), context);
+  handedOut.clear();
   if (!results)
     return makeError(results.error().kind, "in the call to \"", call.callee,
                      "\": ", results.error().message);
@@ -374,10 +418,10 @@ Status Frame::execute(const PlannedCall &planned) {
 
 Status Frame::checkResults(const PlannedCall &planned, const Values &results) {
   const auto &call = std::get<Step::Call>(planned.step->action);
-  FUSER_CHECK(checkValues(call.results, results, context.device,
-                          call.suspends
-                              ? "values to resume @" + program.name
-                              : "results from \"" + call.callee + "\""));
+  FUSER_CHECK(checkValues(call.results, results, context.device, [&] {
+    return call.suspends ? "values to resume @" + program.name
+                         : "results from \"" + call.callee + "\"";
+  }));
   if (call.bindsSymbols) {
     // The stream has waited for each copy by now. Binding checks the sizes too.
     current.host.reset();

@@ -4,6 +4,7 @@
 #define FUSER_LIB_RUNTIME_FRAME_H
 
 #include "Plan.h"
+#include "Queue.h"
 
 namespace fuser {
 
@@ -12,15 +13,15 @@ namespace fuser {
 /// point frees all of that.
 class Frame {
 public:
-  Frame(const Executable &executable, const CallContext &context,
-        const Budget *budget);
+  Frame(const Executable &executable, const CallOptions &options);
   Frame(const Frame &) = delete;
   Frame &operator=(const Frame &) = delete;
   ~Frame();
 
   /// Checks and plans. Only then does it take the donated arguments. It clears
-  /// the others after their last use, so the list must outlive the frame.
-  Status start(std::span<Value> values);
+  /// the others after their last use, and the list becomes that of the results,
+  /// so it must outlive the frame.
+  Status start(Values &values);
   /// Runs to the end, or up to a suspension, and returns what it hands out.
   Result<Values> proceed();
 
@@ -49,16 +50,23 @@ private:
 
   /// Prepares the phase after the current one, or else the first.
   Result<Stage> prepare(std::span<const Value> entering) const;
+  void enter(Stage stage);
   Result<Values> runSteps();
+  Values takeResults();
 
   void hold(size_t bytes);
-  Result<Allocation> allocate(size_t bytes);
+  /// Without a layout the block is plain bytes.
+  Result<Allocation>
+  allocate(size_t bytes, const std::shared_ptr<const Layout> &layout = nullptr);
+  /// It counts as held for a moment, and must be released after its step.
+  Result<Allocation> allocate(const Workspace &workspace);
   std::byte *address(SlotId root, int64_t offset) const;
   Tensor tensorAt(const Place &place) const;
-  Values valuesAt(const std::vector<Place> &places) const;
-  Status copy(const Tensor &target, const Tensor &source) const;
-  /// The tensor that a product uses for an operand.
-  Result<Tensor> stage(const PlannedMatmul::Operand &operand, bool isRead);
+  /// Valid until the next use.
+  std::span<Value> valuesAt(const std::vector<Place> &places);
+  Status copy(const Tensor &target, const Tensor &source);
+  /// The memory that a product uses for an operand.
+  Result<Allocation> stage(const PlannedMatmul::Operand &operand, bool isRead);
 
   // For the results of an external function, or the values that resume a call.
   Status checkResults(const PlannedCall &planned, const Values &results);
@@ -66,6 +74,7 @@ private:
   Status receive(const PlannedCall &planned, const Values &results);
 
   Status execute(const PlannedAlloc &alloc);
+  Status execute(const PlannedArena &planned);
   Status execute(const PlannedDealloc &dealloc);
   Status execute(const PlannedRelease &release);
   Status execute(const PlannedLaunch &launch);
@@ -80,6 +89,8 @@ private:
   const Program &program;
   CallContext context;
   std::optional<Budget> budget;
+  bool mayReplay;
+  Values *argumentList = nullptr;
   std::span<Value> arguments;
 
   /// A call that binds symbols sets `next`.
@@ -90,13 +101,15 @@ private:
   InlineMemory<4096> memory;
   std::pmr::vector<Cell> cells;
   std::pmr::vector<std::byte> parameters{&memory};
+  std::pmr::vector<Value> handedOut{&memory};
+  Allocation arena;
+  Queue queue{context, memory};
   size_t liveBytes = 0, peakBytes = 0, launches = 0;
 };
 
 /// Runs a program that suspends, in a frame that its tickets share.
-Result<Values> runWithTickets(const Executable &executable,
-                              std::span<Value> arguments,
-                              const CallContext &context, const Budget *budget,
+Result<Values> runWithTickets(const Executable &executable, Values &arguments,
+                              const CallOptions &options,
                               std::shared_ptr<const void> owner);
 
 } // namespace fuser

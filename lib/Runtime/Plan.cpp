@@ -5,6 +5,7 @@
 //    and packed parameters. Only addresses and scalars are left for the call.
 // 3. Fit the steps into the budget, if there is one.
 // 4. Join the launches of each batch.
+// 5. Without a budget, put small temporaries into an arena.
 //
 // So any error about a phase's sizes comes before its first launch.
 //
@@ -15,7 +16,6 @@
 #include "fuser/Runtime/Stats.h"
 
 #include <algorithm>
-#include <atomic>
 #include <set>
 
 namespace fuser {
@@ -48,8 +48,12 @@ public:
     }
     if (limits)
       FUSER_CHECK(fit(*limits));
+    else
+      allocateAsHandedOut();
     if (std::ranges::any_of(plan.launches, &PlannedLaunch::batch))
       joinBatches(plan);
+    if (!limits)
+      packArenas(plan, program.slots.size());
     return {};
   }
 
@@ -65,8 +69,8 @@ private:
   };
 
   Status acceptArguments(std::span<const Value> arguments) {
-    FUSER_CHECK(checkValues(program.arguments, arguments, *environment.device,
-                            "arguments for @" + program.name));
+    FUSER_CHECK(checkArguments(program.arguments, arguments,
+                               *environment.device, program.name));
     plan.misalignments.resize(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i)
       if (const auto *tensor = arguments[i].getIf<Tensor>())
@@ -81,6 +85,24 @@ private:
           root < program.arguments.size() &&
           executable.lastReaders[root] == &step)
         plan.steps.emplace_back(PlannedRelease{root});
+  }
+
+  /// Where a view of a whole buffer is handed out, the allocator gets its
+  /// layout. A framework then need not make a second tensor for it.
+  void allocateAsHandedOut() {
+    std::vector<const Place *> views(program.slots.size());
+    for (const PlannedCall &call : plan.calls)
+      for (const Place &place : call.arguments)
+        views[place.root] = &place;
+    for (const Place &place : plan.results)
+      views[place.root] = &place;
+    for (PlannedStep &step : plan.steps) {
+      auto *alloc = std::get_if<PlannedAlloc>(&step);
+      if (const Place *view = alloc ? views[alloc->slot] : nullptr;
+          view && view->offset == 0 &&
+          view->layout->footprint() == alloc->footprint)
+        alloc->layout = view->layout;
+    }
   }
 
   Status fit(const Limits &limits) {

@@ -8,6 +8,8 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include <atomic>
+
 namespace fuser {
 
 /// Finds a slot's address, or a scalar's bits, while a call runs: it is the
@@ -24,6 +26,21 @@ struct PlannedAlloc {
   Layout::Footprint footprint;
   /// Null if the block is larger than the buffer.
   std::shared_ptr<const Layout> layout;
+  /// If set, the buffer lies this many bytes into the arena.
+  std::optional<size_t> arenaOffset;
+};
+
+/// Allocates the block that temporaries share, or without a layout frees it.
+struct PlannedArena {
+  static constexpr size_t maxBytes = 64 << 20;
+
+  std::shared_ptr<const Layout> layout;
+};
+
+/// Scratch memory for one step.
+struct Workspace {
+  size_t bytes = 0;
+  std::optional<size_t> arenaOffset;
 };
 
 struct PlannedDealloc {
@@ -58,7 +75,7 @@ struct PlannedLaunch {
   boost::container::small_vector<Patch, 4> patches;
   /// Only for a device that checks them.
   std::vector<Access> accesses;
-  size_t workspaceBytes = 0;
+  Workspace workspace;
   /// As the variant's, until the launch is part of a table.
   size_t batch = 0;
   std::optional<size_t> workspacePosition, passPosition;
@@ -74,6 +91,7 @@ struct PlannedMatmul {
   std::shared_ptr<const MatmulPlan> product;
   Operand lhs, rhs, result;
   std::optional<Operand> bias;
+  Workspace workspace;
 };
 
 struct PlannedCall {
@@ -111,7 +129,7 @@ struct PlannedSwap {
 /// The large ones lie beside the list, so that a budget can repeat them
 /// cheaply.
 using PlannedStep =
-    std::variant<PlannedAlloc, PlannedDealloc, PlannedRelease,
+    std::variant<PlannedAlloc, PlannedArena, PlannedDealloc, PlannedRelease,
                  std::reference_wrapper<PlannedLaunch>,
                  std::reference_wrapper<PlannedMatmul>,
                  std::reference_wrapper<PlannedCall>, PlannedItem, PlannedCopy,
@@ -138,6 +156,8 @@ struct Plan {
   std::deque<PlannedCall> calls;
   /// Only in the last phase.
   std::vector<Place> results;
+  /// Whether a call has run it before.
+  mutable std::atomic<bool> hasRun = false;
 
   // Only under a budget.
   MemoryNeeds needs;
@@ -193,6 +213,9 @@ Status fitBudget(const Program &program, const PlanOutline &outline,
 /// Puts each launch of a kernel that takes a `BatchTable` into one, together
 /// with its neighbours that are independent of it.
 void joinBatches(Plan &plan);
+
+/// Lets the temporaries and workspaces share one block, if that is small.
+void packArenas(Plan &plan, size_t numSlots);
 
 /// The ports of the values that enter a phase.
 std::span<const Port> portsOf(const Program &program, size_t phase);

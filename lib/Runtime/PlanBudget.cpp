@@ -117,11 +117,11 @@ private:
     const auto *matmul = getIf<PlannedMatmul>(step);
     if (!matmul) {
       const auto *launch = getIf<PlannedLaunch>(step);
-      return {charge(launch ? launch->workspaceBytes : 0),
+      return {charge(launch ? launch->workspace.bytes : 0),
               costs.secondsToRun(traffic)};
     }
 
-    size_t workspace = charge(matmul->product->workspaceBytes());
+    size_t workspace = charge(matmul->workspace.bytes);
     for (const PlannedMatmul::Operand *operand :
          {&matmul->lhs, &matmul->rhs, &matmul->result,
           matmul->bias ? &*matmul->bias : nullptr})

@@ -72,7 +72,7 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
   FUSER_CHECK(planGrid(variant, sizes, device.info(), launch));
   launch.batch = variant.batch;
   if (variant.workspace)
-    launch.workspaceBytes = sizes[*variant.workspace];
+    launch.workspace.bytes = sizes[*variant.workspace];
 
   for (const KernelParameter &parameter : variant.parameters) {
     size_t bytes = parameter.bytes;

@@ -109,9 +109,8 @@ getProduct(const MatmulProblem &problem, Device &device) {
   static auto *products = new Cache<MatmulPlan>(capacity);
 
   CacheKey key;
-  key.add(reinterpret_cast<intptr_t>(&device), problem.type, problem.batch,
-          problem.m, problem.n, problem.k, problem.biasAlignment.value_or(0),
-          problem.allowTF32);
+  key.add(&device, problem.type, problem.batch, problem.m, problem.n, problem.k,
+          problem.biasAlignment.value_or(0), problem.allowTF32);
   for (const MatrixLayout &layout : {problem.lhs, problem.rhs, problem.result})
     key.add(layout.columnMajor, layout.leadingStride, layout.batchStride,
             layout.alignment);
@@ -146,6 +145,7 @@ Result<PlannedMatmul> planMatmul(std::span<const AlignedPlace> operands,
   auto product = getProduct(problem, device);
   FUSER_CHECK(product);
   planned.product = std::move(*product);
+  planned.workspace.bytes = planned.product->workspaceBytes();
   return planned;
 }
 

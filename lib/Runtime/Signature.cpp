@@ -2,6 +2,8 @@
 
 #include "fuser/Runtime/Signature.h"
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
 
 namespace fuser {
@@ -64,19 +66,27 @@ Status Port::check(const Value &value, const Device &device) const {
 }
 
 Status checkValues(std::span<const Port> ports, std::span<const Value> values,
-                   const Device &device, std::string_view what) {
+                   const Device &device,
+                   const std::function<std::string()> &what) {
   if (values.size() != ports.size())
-    return makeError(ErrorKind::InvalidArgument, "wrong number of ", what,
+    return makeError(ErrorKind::InvalidArgument, "wrong number of ", what(),
                      ": expected ", ports.size(), ", got ", values.size());
   for (size_t i = 0; i < ports.size(); ++i)
     FUSER_CHECK(ports[i].check(values[i], device));
   return {};
 }
 
+Status checkArguments(std::span<const Port> ports,
+                      std::span<const Value> values, const Device &device,
+                      std::string_view function) {
+  return checkValues(ports, values, device,
+                     [&] { return "arguments for @" + std::string(function); });
+}
+
 bool mayOverlapItself(const Layout &layout) {
   if (layout.elements() == 0)
     return false;
-  std::vector<std::pair<int64_t, int64_t>> axes;
+  boost::container::small_vector<std::pair<int64_t, int64_t>, 8> axes;
   for (size_t axis = 0; axis < layout.sizes.size(); ++axis)
     if (layout.sizes[axis] > 1)
       axes.emplace_back(std::abs(layout.strides[axis]), layout.sizes[axis]);
@@ -88,6 +98,21 @@ bool mayOverlapItself(const Layout &layout) {
     reach += stride * (size - 1);
   }
   return false;
+}
+
+bool isDense(const Layout &layout, std::span<const int64_t> order) {
+  if (layout.strides.size() != layout.sizes.size())
+    return false;
+  // Unsigned, since sizes that overflow are for `verify` to report.
+  uint64_t packed = 1;
+  for (size_t i = layout.sizes.size(); i-- > 0;) {
+    size_t axis = order.empty() ? i : order[i];
+    if (layout.sizes[axis] != 1 &&
+        layout.strides[axis] != static_cast<int64_t>(packed))
+      return std::ranges::count(layout.sizes, 0) != 0;
+    packed *= layout.sizes[axis];
+  }
+  return true;
 }
 
 bool placesAlike(const Layout &lhs, const Layout &rhs) {

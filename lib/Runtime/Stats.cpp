@@ -9,10 +9,11 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr uint64_t Stats::*counters[] = {
-    &Stats::launches,        &Stats::matmuls,        &Stats::externalCalls,
-    &Stats::kernelsCompiled, &Stats::kernelsRead,    &Stats::programsCompiled,
-    &Stats::plansMade,       &Stats::offloadedBytes, &Stats::reloadedBytes,
-    &Stats::recomputed,      &Stats::peakBytes,      &Stats::lastCallPeakBytes};
+    &Stats::launches,         &Stats::matmuls,         &Stats::externalCalls,
+    &Stats::replays,          &Stats::kernelsCompiled, &Stats::kernelsRead,
+    &Stats::programsCompiled, &Stats::plansMade,       &Stats::offloadedBytes,
+    &Stats::reloadedBytes,    &Stats::recomputed,      &Stats::peakBytes,
+    &Stats::lastCallPeakBytes};
 static_assert(sizeof(Stats) == std::size(counters) * sizeof(uint64_t));
 
 std::atomic_ref<uint64_t> total(uint64_t Stats::*counter) {

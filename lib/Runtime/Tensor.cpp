@@ -32,10 +32,6 @@ bool overflows(const Layout &layout) {
   return false;
 }
 
-bool isRowMajor(const Layout &layout) {
-  return placesAlike(layout, Layout::dense(layout.dtype, layout.sizes));
-}
-
 /// Calls `visit(packed, strided)` with each element's byte offsets in a
 /// row-major array and in the layout's footprint.
 template <typename Visit>
@@ -135,11 +131,14 @@ Result<Tensor> Tensor::empty(Device &device, Layout layout,
                              const AllocationOptions &options) {
   FUSER_CHECK(layout.verify());
   auto [begin, end] = layout.footprint();
-  Result<Allocation> block = Allocation::make(
-      options.allocator ? *options.allocator : device.allocator(), end - begin,
-      options.stream);
+  auto shape = std::make_shared<const Layout>(std::move(layout));
+  Allocator &allocator =
+      options.allocator ? *options.allocator : device.allocator();
+  Result<Allocation> block =
+      begin == end ? Allocation{}
+                   : allocator.allocateTensor(shape, options.stream);
   FUSER_CHECK(block);
-  return Tensor(device, block->data - begin, std::move(layout),
+  return Tensor(device, block->data - begin, std::move(shape),
                 std::move(block->storage));
 }
 
@@ -158,7 +157,7 @@ Result<Tensor> Tensor::fromBytes(Device &device, const Layout &layout,
 
   auto [begin, end] = layout.footprint();
   std::vector<std::byte> image;
-  if (!isRowMajor(layout)) {
+  if (!isDense(layout)) {
     image.resize(end - begin);
     forEachElement(layout, [&](int64_t packed, int64_t strided) {
       std::memcpy(&image[strided], &elements[packed], width);
@@ -195,7 +194,7 @@ Result<std::vector<std::byte>> Tensor::toBytes(Stream stream) const {
     return image;
   FUSER_CHECK(
       owner->copyToHost(image.data(), first + begin, image.size(), stream));
-  if (isRowMajor(*shape))
+  if (isDense(*shape))
     return image;
 
   size_t width = sizeOf(dtype());

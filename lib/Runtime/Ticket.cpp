@@ -2,16 +2,14 @@
 
 #include "Frame.h"
 
-#include <algorithm>
-
 namespace fuser {
 namespace {
 
 /// A call that outlives the function that started it.
 struct OpenCall {
   OpenCall(std::shared_ptr<const void> owner, const Executable &executable,
-           const CallContext &context, const Budget *budget)
-      : owner(std::move(owner)), frame(executable, context, budget) {}
+           const CallOptions &options)
+      : owner(std::move(owner)), frame(executable, options) {}
 
   std::shared_ptr<const void> owner;
   Values arguments;
@@ -40,15 +38,13 @@ static Result<Values> handOut(Result<Values> results,
   return results;
 }
 
-Result<Values> runWithTickets(const Executable &executable,
-                              std::span<Value> arguments,
-                              const CallContext &context, const Budget *budget,
+Result<Values> runWithTickets(const Executable &executable, Values &arguments,
+                              const CallOptions &options,
                               std::shared_ptr<const void> owner) {
-  auto call =
-      std::make_unique<OpenCall>(std::move(owner), executable, context, budget);
-  call->arguments.assign(arguments.begin(), arguments.end());
+  auto call = std::make_unique<OpenCall>(std::move(owner), executable, options);
+  call->arguments = arguments;
   FUSER_CHECK(call->frame.start(call->arguments));
-  std::ranges::fill(arguments, Value());
+  arguments.clear();
   Result<Values> results = call->frame.proceed();
   return handOut(std::move(results), std::move(call));
 }
@@ -64,7 +60,7 @@ Result<Values> Ticket::resume(Values &&values) const {
   if (!state->call)
     return Error{ErrorKind::InvalidArgument,
                  "this ticket has been resumed already"};
-  values = flatten(values);
+  flattenInPlace(values);
   FUSER_CHECK(state->call->frame.accept(values));
   std::unique_ptr<OpenCall> call = std::move(state->call);
   Result<Values> results = call->frame.resume(std::move(values));

@@ -39,4 +39,9 @@ Values flatten(const Values &values) {
   return flat;
 }
 
+void flattenInPlace(Values &values) {
+  if (std::ranges::any_of(values, &Value::getIf<Values>))
+    values = flatten(values);
+}
+
 } // namespace fuser

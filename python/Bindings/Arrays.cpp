@@ -79,9 +79,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Exchange> makeArrayExchange(Device &device,
+std::shared_ptr<Exchange> makeArrayExchange(Device &device,
                                             nb::object fromDLPack) {
-  return std::make_unique<ArrayExchange>(device, std::move(fromDLPack));
+  return std::make_shared<ArrayExchange>(device, std::move(fromDLPack));
 }
 
 } // namespace fuser::python

@@ -8,6 +8,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -19,25 +20,25 @@ namespace {
 /// size: -1 for a size of 1, and otherwise a number that equal sizes share.
 template <typename Visit>
 void forEachType(const Values &values, Visit visit) {
-  Dims seen;
-  std::optional<Dims> labels;
+  InlineMemory<512> memory;
+  std::pmr::vector<int64_t> seen(&memory), labels(&memory);
   for (const Value &value : values) {
     const auto *tensor = value.getIf<Tensor>();
     if (!tensor) {
       visit(value.getIf<bool>()     ? DType::Bool
             : value.getIf<double>() ? DType::F64
                                     : DType::I64,
-            std::optional<Dims>());
+            nullptr);
       continue;
     }
-    labels = tensor->sizes();
-    for (int64_t &label : *labels) {
-      int64_t size = label;
-      label = size == 1 ? -1 : std::ranges::find(seen, size) - seen.begin();
-      if (label == std::ssize(seen))
+    labels.clear();
+    for (int64_t size : tensor->sizes()) {
+      labels.push_back(
+          size == 1 ? -1 : std::ranges::find(seen, size) - seen.begin());
+      if (labels.back() == std::ssize(seen))
         seen.push_back(size);
     }
-    visit(tensor->dtype(), labels);
+    visit(tensor->dtype(), &labels);
   }
 }
 
@@ -66,7 +67,18 @@ nb::object toResult(const std::shared_ptr<Exchange> &exchange,
   return nb::tuple(converted);
 }
 
-std::shared_ptr<Exchange> openForArrays(const nb::args &arguments) {
+std::shared_ptr<Exchange> openExchange(const nb::args &arguments) {
+  nb::handle first;
+  bool isAllTorch = true;
+  for (nb::handle argument : arguments) {
+    if (isNumber(argument))
+      continue;
+    first = first ? first : argument;
+    isAllTorch &= isTorchTensor(argument);
+  }
+  if (first && isAllTorch)
+    return makeTorchExchange(getTorchDevice(first));
+
   using Place = std::optional<std::pair<int32_t, int32_t>>;
   auto [place, fromDLPack] = nb::cast<std::pair<Place, nb::object>>(
       nb::module_::import_("fuser._arrays").attr("find_library")(arguments));
@@ -95,23 +107,25 @@ nb::object OpenTicket::resume(const nb::args &values) {
   }
 }
 
-Result<Cache<Function>::Pointer>
+Result<Cache<Dispatcher::Program>::Pointer>
 Dispatcher::find(nb::handle self, Exchange &exchange, const Values &values) {
+  using Labels = std::pmr::vector<int64_t>;
   CacheKey key;
-  key.add(reinterpret_cast<intptr_t>(&exchange.device));
+  key.add(&exchange.device);
   if (isTraced)
-    forEachType(values, [&](DType dtype, const std::optional<Dims> &labels) {
-      key.add(dtype, labels.has_value());
+    forEachType(values, [&](DType dtype, const Labels *labels) {
+      key.add(dtype, labels != nullptr);
       if (labels)
         key.addList(*labels);
     });
-  return functions.get(key, [&] {
-    return exchange.withPython([&]() -> Result<Cache<Function>::Pointer> {
+  return programs.get(key, [&] {
+    return exchange.withPython([&]() -> Result<Cache<Program>::Pointer> {
       nb::list types;
-      forEachType(values, [&](DType dtype, const std::optional<Dims> &labels) {
-        types.append(nb::make_tuple(dtype, labels));
+      forEachType(values, [&](DType dtype, const Labels *labels) {
+        types.append(
+            nb::make_tuple(dtype, labels ? nb::cast(*labels) : nb::none()));
       });
-      return std::make_shared<const Function>(nb::cast<Function>(
+      return std::make_shared<const Program>(nb::cast<Program>(
           self.attr("_build")(exchange.device.info().name, types)));
     });
   });
@@ -119,27 +133,20 @@ Dispatcher::find(nb::handle self, Exchange &exchange, const Values &values) {
 
 nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
                             bool isPrepared) {
-  nb::handle first;
-  bool isAllTorch = true;
-  for (nb::handle argument : arguments) {
-    if (isNumber(argument))
-      continue;
-    first = first ? first : argument;
-    if (!isTorchTensor(argument))
-      isAllTorch = false;
-    else if (!isPrepared && !isPlain(argument))
-      return self.attr("_call_with_autograd")(*arguments);
-  }
+  if (!isPrepared)
+    for (nb::handle argument : arguments)
+      if (isTorchTensor(argument) && !isPlain(argument))
+        return self.attr("_call_with_autograd")(*arguments);
 
-  std::shared_ptr<Exchange> exchange =
-      first && isAllTorch ? makeTorchExchange(getTorchDevice(first))
-                          : openForArrays(arguments);
+  std::shared_ptr<Exchange> exchange = openExchange(arguments);
   Values values = toValues(*exchange, arguments, Passing::Value);
   size_t hidden = 0;
   Values results = exchange->run([&](CallOptions options) -> Result<Values> {
-    auto function = find(self, *exchange, values);
-    FUSER_CHECK(function);
-    std::span<const size_t> updated = (*function)->updatedArguments();
+    auto program = find(self, *exchange, values);
+    FUSER_CHECK(program);
+    std::span<const size_t> updated = std::visit(
+        [](const auto &function) { return function.updatedArguments(); },
+        **program);
     if (!updated.empty())
       FUSER_CHECK(exchange->withPython([&]() -> Status {
         self.attr("_prepare_update")(
@@ -149,9 +156,31 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
     // A traced function's updates come before what it returns.
     hidden = isTraced ? updated.size() : 0;
     options.budget = budget;
-    return (*function)->call(std::move(values), options);
+    return std::visit(
+        [&](const auto &function) {
+          return function.call(std::move(values), options);
+        },
+        **program);
   });
   return toResult(exchange, std::span(results).subspan(hidden));
+}
+
+void Dispatcher::save(nb::handle self, const std::filesystem::path &path,
+                      const std::vector<nb::args> &examples, bool isForH100) {
+  std::shared_ptr<Exchange> exchange =
+      openExchange(examples.empty() ? nb::args() : examples.front());
+  SaveOptions options;
+  for (const nb::args &example : examples)
+    options.examples.push_back(toValues(*exchange, example, Passing::Value));
+  if (isForH100)
+    options.target = DeviceInfo{};
+  exchange->run([&](const CallOptions &) -> Result<Values> {
+    auto program = find(self, *exchange,
+                        examples.empty() ? Values() : options.examples.front());
+    FUSER_CHECK(program);
+    FUSER_CHECK(std::get<Function>(**program).save(path, options));
+    return Values();
+  });
 }
 
 } // namespace fuser::python

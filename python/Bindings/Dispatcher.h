@@ -5,6 +5,7 @@
 
 #include "Exchange.h"
 #include "fuser/Runtime/Cache.h"
+#include "fuser/Runtime/SavedFunction.h"
 
 namespace fuser::python {
 
@@ -18,8 +19,8 @@ struct OpenTicket {
   bool isTaken = false;
 };
 
-/// Finds the library and the device of its arguments, and calls the `Function`
-/// for those. The methods of its subclass `fuser.Function` do what is rare.
+/// Finds the library and the device of its arguments, and calls the function
+/// for those. The methods of its subclasses in Python do what is rare.
 class Dispatcher {
 public:
   /// A traced function is also specialized for its arguments' types and ranks,
@@ -29,16 +30,21 @@ public:
 
   /// With `isPrepared`, Python has seen to what PyTorch must be told.
   nb::object call(nb::handle self, const nb::args &arguments, bool isPrepared);
+  /// The first example picks the device and the trace.
+  void save(nb::handle self, const std::filesystem::path &path,
+            const std::vector<nb::args> &examples, bool isForH100);
 
 private:
-  Result<Cache<Function>::Pointer> find(nb::handle self, Exchange &exchange,
-                                        const Values &values);
+  using Program = std::variant<Function, SavedFunction>;
+
+  Result<Cache<Program>::Pointer> find(nb::handle self, Exchange &exchange,
+                                       const Values &values);
 
   static constexpr size_t capacity = 256;
 
   bool isTraced;
   std::optional<Budget> budget;
-  Cache<Function> functions{capacity};
+  Cache<Program> programs{capacity};
 };
 
 } // namespace fuser::python

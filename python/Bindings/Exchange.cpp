@@ -44,8 +44,8 @@ nb::object Exchange::toPython(const Value &value, Passing passing) {
   return passing == Passing::Object ? objects[integer] : nb::int_(integer);
 }
 
-Values
-Exchange::run(const std::function<Result<Values>(const CallOptions &)> &work) {
+Values Exchange::runReleased(
+    const std::function<Result<Values>(const CallOptions &)> &work) {
   enter();
   Result<Values> results = [&]() -> Result<Values> {
     nb::gil_scoped_release released;

@@ -41,7 +41,10 @@ public:
   nb::object toPython(const Value &value, Passing passing = Passing::Value);
 
   /// Releases the GIL for `work`, and raises its error.
-  Values run(const std::function<Result<Values>(const CallOptions &)> &work);
+  template <typename Work>
+  Values run(const Work &work) {
+    return runReleased(std::cref(work));
+  }
 
   /// For the runtime's calls back. What Python raises stops the call, and `run`
   /// raises it again.
@@ -86,13 +89,16 @@ protected:
   Stream stream;
 
 private:
+  Values
+  runReleased(const std::function<Result<Values>(const CallOptions &)> &work);
+
   std::vector<nb::object> objects, garbage;
   std::vector<std::shared_ptr<Storage>> shared;
   std::exception_ptr raised;
 };
 
 /// For any library that speaks DLPack. Results are made by `fromDLPack`.
-std::unique_ptr<Exchange> makeArrayExchange(Device &device,
+std::shared_ptr<Exchange> makeArrayExchange(Device &device,
                                             nb::object fromDLPack);
 
 /// Whether Python passes it as a scalar.

@@ -5,6 +5,7 @@
 #include "Torch.h"
 #include "fuser/Builder/Graph.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -39,7 +40,7 @@ makeBudget(const std::optional<std::variant<size_t, std::string>> &bytes) {
 /// input can be freed after its last use.
 struct BoxedGraph {
   nb::list call(nb::list given) const {
-    std::unique_ptr<Exchange> exchange = makeTorchExchange(function.device());
+    std::shared_ptr<Exchange> exchange = makeTorchExchange(function.device());
     Values values;
     values.reserve(inputs.size());
     for (auto [position, passing] : inputs)
@@ -49,7 +50,8 @@ struct BoxedGraph {
                             passing));
     given.clear();
 
-    Values returned = exchange->run([&](const CallOptions &options) {
+    Values returned = exchange->run([&](CallOptions options) {
+      options.replay = replays;
       return function.call(std::move(values), options);
     });
     nb::list outputs;
@@ -65,6 +67,8 @@ struct BoxedGraph {
   std::vector<std::pair<Py_ssize_t, Passing>> inputs;
   std::vector<nb::object> constants;
   std::vector<Passing> results;
+  bool callsBack;
+  bool replays = false;
 };
 
 void bindCompiled(nb::module_ &module) {
@@ -100,6 +104,20 @@ void bindCompiled(nb::module_ &module) {
           "graph"_a, "device"_a, "externals"_a, "allow_tf32"_a)
       .def_prop_ro("ir", &Function::ir)
       .def_prop_ro("kernels", &Function::kernels);
+
+  nb::class_<SavedFunction>(module, "SavedProgram",
+                            "A file, loaded for one device.")
+      .def(nb::new_([](const std::filesystem::path &path,
+                       std::string_view device, const Externals &externals) {
+             CompileOptions options = makeOptions(device, externals, false);
+             nb::gil_scoped_release released;
+             return SavedFunction::load(path, *options.device,
+                                        options.externals)
+                 .value();
+           }),
+           "path"_a, "device"_a, "externals"_a,
+           nb::sig("def __init__(self, path: str | os.PathLike[str], device: "
+                   "str, externals: dict[str, object]) -> None"));
 }
 
 void bindDispatcher(nb::module_ &module) {
@@ -127,6 +145,18 @@ void bindDispatcher(nb::module_ &module) {
           nb::sig("def __call__(self, *args: object, **kwargs: object) -> "
                   "typing.Any"))
       .def(
+          "save_program",
+          [](Self self, const std::filesystem::path &path,
+             const nb::list &examples, bool isForH100) {
+            std::vector<nb::args> lists;
+            for (nb::handle example : examples)
+              lists.push_back(nb::borrow<nb::args>(nb::tuple(example)));
+            self.p->save(self.h, path, lists, isForH100);
+          },
+          "path"_a, "examples"_a, "for_h100"_a,
+          nb::sig("def save_program(self, path: str | os.PathLike[str], "
+                  "examples: list[typing.Any], for_h100: bool) -> None"))
+      .def(
           "call_prepared",
           [](Self self, const nb::args &arguments) {
             return self.p->call(self.h, arguments, /*isPrepared=*/true);
@@ -150,11 +180,13 @@ void bindBoxedGraph(nb::module_ &module) {
   nb::class_<BoxedGraph>(module, "BoxedGraph", nb::dynamic_attr(),
                          nb::is_weak_referenceable())
       .def(nb::init<Function, decltype(BoxedGraph::inputs),
-                    std::vector<nb::object>, std::vector<Passing>>(),
-           "program"_a, "inputs"_a, "constants"_a, "results"_a)
+                    std::vector<nb::object>, std::vector<Passing>, bool>(),
+           "program"_a, "inputs"_a, "constants"_a, "results"_a, "calls_back"_a)
       .def("__call__", &BoxedGraph::call,
            nb::sig("def __call__(self, inputs: list[typing.Any], /) -> "
                    "list[typing.Any]"))
+      .def_rw("replays", &BoxedGraph::replays)
+      .def_ro("calls_back", &BoxedGraph::callsBack)
       .def_ro("program", &BoxedGraph::function);
 }
 

@@ -42,6 +42,7 @@ nb::typed<nb::dict, nb::str, nb::int_> getCounters() {
   nb::dict counters;
   counters["launches"] = now.launches;
   counters["matmuls"] = now.matmuls;
+  counters["replays"] = now.replays;
   counters["kernels_compiled"] = now.kernelsCompiled;
   counters["kernels_read"] = now.kernelsRead;
   counters["programs_compiled"] = now.programsCompiled;

@@ -10,6 +10,7 @@
 
 #include "DLPack.h"
 
+#include <boost/container_hash/hash.hpp>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -40,7 +41,8 @@ struct Torch {
         enterDevice(hooks.attr("enter_device")),
         leaveDevice(hooks.attr("leave_device")),
         isNegated(hooks.attr("is_neg")), isZeros(hooks.attr("is_zeros")),
-        needsGrad(hooks.attr("needs_grad")),
+        isGradEnabled(hooks.attr("is_grad_enabled")),
+        countGpus(hooks.attr("count_gpus")),
         writeBack(hooks.attr("write_back")) {}
 
   nb::dlpack::dltensor describe(nb::handle tensor) const {
@@ -54,12 +56,19 @@ struct Torch {
     return isNegated(tensor).is(Py_True) || isZeros(tensor).is(Py_True);
   }
 
+  bool needsGrad(nb::handle tensor) const {
+    return nb::getattr(tensor, requiresGrad).is(Py_True) &&
+           isGradEnabled().is(Py_True);
+  }
+
   const ExchangeTable *table;
   nb::object tensorType, outOfMemory;
   /// In the order of `DType`.
   std::vector<nb::object> dtypes;
   nb::object emptyOnHost, emptyOnGpu, reinterpret, enterDevice, leaveDevice;
-  nb::object isNegated, isZeros, needsGrad, writeBack;
+  nb::object isNegated, isZeros, isGradEnabled, countGpus, writeBack;
+  nb::object requiresGrad =
+      nb::steal(PyUnicode_InternFromString("requires_grad"));
 };
 
 /// The GIL guards it. Importing may release the GIL, and a thread that waited
@@ -74,6 +83,35 @@ const Torch &torch() {
 
 std::byte *getData(const nb::dlpack::dltensor &tensor) {
   return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+}
+
+/// Calls repeat their layouts, and finding one is cheaper than making it. The
+/// GIL guards those that are kept.
+std::shared_ptr<const Layout> getLayout(const nb::dlpack::dltensor &tensor) {
+  constexpr size_t capacity = 1024;
+  static auto *kept = new std::array<std::shared_ptr<const Layout>, capacity>;
+  DType dtype = toDType(tensor.dtype);
+  std::span sizes(tensor.shape, tensor.ndim),
+      strides(tensor.strides, tensor.ndim);
+  auto hash = static_cast<size_t>(dtype);
+  boost::hash_range(hash, sizes.begin(), sizes.end());
+  boost::hash_range(hash, strides.begin(), strides.end());
+  std::shared_ptr<const Layout> &layout = (*kept)[hash % capacity];
+  if (!layout || layout->dtype != dtype ||
+      !std::ranges::equal(layout->sizes, sizes) ||
+      !std::ranges::equal(layout->strides, strides))
+    layout =
+        std::make_shared<const Layout>(dtype, Dims(sizes.begin(), sizes.end()),
+                                       Dims(strides.begin(), strides.end()));
+  return layout;
+}
+
+/// With one GPU, that is always PyTorch's current one.
+bool hasSeveralGpus() {
+  static int count = 0;
+  if (count == 0)
+    count = nb::cast<int>(torch().countGpus());
+  return count > 1;
 }
 
 nb::object toTuple(const Dims &dims) {
@@ -179,9 +217,7 @@ private:
       return importTensor(
           realigned.emplace_back(nb::borrow(object), object.attr("clone")())
               .second);
-    auto layout = std::make_shared<const Layout>(
-        toDType(given.dtype), Dims(given.shape, given.shape + given.ndim),
-        Dims(given.strides, given.strides + given.ndim));
+    std::shared_ptr<const Layout> layout = getLayout(given);
     bool isHere = given.device.device_type == place.device_type &&
                   given.device.device_id == place.device_id;
     return {isHere ? device : toDevice(given.device), getData(given), layout,
@@ -205,11 +241,11 @@ private:
 
   // PyTorch allocates on its current device.
   void enter() override {
-    if (isOnGpu() && depth++ == 0)
+    if (switchesGpu && depth++ == 0)
       outerDevice = torch().enterDevice(place.device_id);
   }
   void leave() override {
-    if (isOnGpu() && --depth == 0)
+    if (switchesGpu && --depth == 0)
       torch().leaveDevice(outerDevice);
     for (auto &[original, clone] : realigned)
       torch().writeBack(original, clone);
@@ -223,6 +259,7 @@ private:
   }
 
   nb::dlpack::device place;
+  bool switchesGpu = isOnGpu() && hasSeveralGpus();
   std::vector<Allocation> workspaces;
   std::vector<std::pair<nb::object, nb::object>> realigned;
   nb::object outerDevice;
@@ -246,7 +283,7 @@ Device &getTorchDevice(nb::handle tensor) {
 }
 
 bool isPlain(nb::handle tensor) {
-  return !torch().isLazy(tensor) && !torch().needsGrad(tensor).is(Py_True);
+  return !torch().isLazy(tensor) && !torch().needsGrad(tensor);
 }
 
 nb::object materialize(nb::handle tensor) {
@@ -269,8 +306,8 @@ Value readElement(nb::handle tensor) {
                               : Value(static_cast<int64_t>(element));
 }
 
-std::unique_ptr<Exchange> makeTorchExchange(Device &device) {
-  return std::make_unique<TorchExchange>(device);
+std::shared_ptr<Exchange> makeTorchExchange(Device &device) {
+  return std::make_shared<TorchExchange>(device);
 }
 
 } // namespace fuser::python

@@ -21,7 +21,7 @@ nb::object materialize(nb::handle tensor);
 Value readElement(nb::handle tensor);
 
 /// Uses PyTorch's allocator, and its current stream on the device.
-std::unique_ptr<Exchange> makeTorchExchange(Device &device);
+std::shared_ptr<Exchange> makeTorchExchange(Device &device);
 
 } // namespace fuser::python
 

@@ -15,7 +15,7 @@ from fuser._errors import (
     InvalidProgramError,
     OutOfMemoryError,
 )
-from fuser._function import Function, compile, jit, synchronize
+from fuser._function import Function, SavedFunction, compile, jit, load, synchronize
 from fuser._stats import Stats, reset_stats, stats
 
 __version__ = _version()
@@ -34,11 +34,13 @@ __all__ = [
     "InvalidProgramError",
     "Kernel",
     "OutOfMemoryError",
+    "SavedFunction",
     "Stats",
     "Ticket",
     "Type",
     "compile",
     "jit",
+    "load",
     "ops",
     "reset_stats",
     "stats",

@@ -1,17 +1,19 @@
-"""Functions from IR text and from Python code."""
+"""Functions from IR text, from Python code and from saved files."""
 
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack, overload
 
 from fuser import _arrays, _core
-from fuser._core import DType, Extent, Graph, Kernel, Program
+from fuser._core import DType, Extent, Graph, Kernel, Program, SavedProgram
 
 # A scalar has no sizes. A tensor has -1 for a size of 1, and otherwise numbers
 # that its equal sizes share with each other and with other arguments'.
 ArgumentType = tuple[DType, list[int] | None]
+FilePath = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
@@ -23,7 +25,27 @@ class Options(TypedDict, total=False):
     """The most device memory that a call may hold, such as "2GiB"."""
 
 
-class Function(_core.Dispatcher):
+class _Callable(_core.Dispatcher):
+    """What the dispatcher leaves to Python, besides `_build`."""
+
+    def _call_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        raise TypeError("a function from IR takes its arguments by position")
+
+    def _call_with_autograd(self, *args: Any) -> Any:
+        from fuser._torch.autograd import call_without_gradient
+
+        return call_without_gradient(self.call_prepared, args)
+
+    def _prepare_update(self, args: Sequence[Any], positions: list[int]) -> None:
+        torch = sys.modules.get("torch")
+        for position in positions:
+            for array in args[position : position + 1]:
+                _arrays.check_writable(array, position)
+                if torch and isinstance(array, torch.Tensor):
+                    torch.autograd.graph.increment_version(array)
+
+
+class Function(_Callable):
     """Runs on the device of its arguments, and returns arrays of their library.
 
     A call compiles what it needs and keeps that. Threads may call at once.
@@ -57,6 +79,18 @@ class Function(_core.Dispatcher):
         """The kernels that have been compiled from `ir`."""
         return self._program.kernels if self._program else []
 
+    def save(
+        self, path: FilePath, *examples: Sequence[Any], for_h100: bool = False
+    ) -> None:
+        """Writes a file for `fuser.load`, or for the runtime library in C++.
+
+        Each example holds the arguments of a call that should be fast. The first
+        sets the trace, the layouts and the device, unless `for_h100` is set.
+        """
+        if not examples and not isinstance(self._source, str):
+            raise TypeError("saving a traced function takes an example")
+        self.save_program(path, [*examples], for_h100)
+
     # The dispatcher calls the remaining methods.
 
     def _build(self, device: str, types: list[ArgumentType]) -> Program:
@@ -72,25 +106,29 @@ class Function(_core.Dispatcher):
 
     def _call_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if isinstance(self._source, str):
-            raise TypeError("a function from IR takes its arguments by position")
+            return super()._call_by_name(args, kwargs)
         bound = inspect.signature(self._source).bind(*args, **kwargs)
         bound.apply_defaults()
         if passed := kwargs.keys() & bound.kwargs.keys():
             raise TypeError(f"cannot trace keyword-only arguments: {sorted(passed)}")
         return self(*bound.args)
 
-    def _call_with_autograd(self, *args: Any) -> Any:
-        from fuser._torch.autograd import call_without_gradient
 
-        return call_without_gradient(self.call_prepared, args)
+class SavedFunction(_Callable):
+    """Runs a saved file as a `Function` runs its IR, and compiles nothing."""
 
-    def _prepare_update(self, args: Sequence[Any], positions: list[int]) -> None:
-        torch = sys.modules.get("torch")
-        for position in positions:
-            for array in args[position : position + 1]:
-                _arrays.check_writable(array, position)
-                if torch and isinstance(array, torch.Tensor):
-                    torch.autograd.graph.increment_version(array)
+    def __init__(
+        self,
+        path: FilePath,
+        device: str,
+        externals: Mapping[str, Callable[..., Any]],
+        memory_budget: int | str | None,
+    ) -> None:
+        super().__init__(False, memory_budget)
+        self._program = SavedProgram(path, device, dict[str, object](externals))
+
+    def _build(self, device: str, types: list[ArgumentType]) -> SavedProgram:
+        return self._program
 
 
 def _trace(function: Callable[..., Any], types: list[ArgumentType]) -> Graph:
@@ -131,6 +169,17 @@ def jit(
     if function is None:
         return functools.partial(Function, **options)
     return Function(function, **options)
+
+
+def load(
+    path: FilePath,
+    device: str = "cuda",
+    *,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    memory_budget: int | str | None = None,
+) -> SavedFunction:
+    """Loads a saved function. The file holds code, so you must trust it."""
+    return SavedFunction(path, device, externals or {}, memory_budget)
 
 
 def synchronize(device: str = "cuda") -> None:

@@ -15,6 +15,8 @@ class Stats:
     launches: int
     """Runs of generated kernels."""
     matmuls: int
+    replays: int
+    """Runs of recordings, each of which stands for several of those."""
     kernels_compiled: int
     kernels_read: int
     programs_compiled: int

@@ -22,7 +22,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 import fuser
-from fuser._torch.backend import AOT_OPTIONS
+from fuser._torch.backend import make_aot_options
 from fuser._torch.lowerings.random import seeded
 
 OPS = {op.full_name: op for op in op_db}
@@ -163,7 +163,7 @@ def check(call, report, dynamic):
     def recorded(name):
         def compiler(module, inputs):
             graphs.append(module)
-            return AOT_OPTIONS[name](module, inputs)
+            return make_aot_options()[name](module, inputs)
 
         return compiler
 
@@ -180,7 +180,7 @@ def check(call, report, dynamic):
     fuser.reset_stats()
     try:
         compilers = {x: recorded(x) for x in ("fw_compiler", "bw_compiler")}
-        options = AOT_OPTIONS | compilers | {"dynamic": dynamic}
+        options = make_aot_options() | compilers | {"dynamic": dynamic}
         try:
             attempt(aot_function(call.function, **options))
         except Exception:

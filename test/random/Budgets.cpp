@@ -34,6 +34,8 @@ Status checkBudgets(const Recipe &recipe, Draft &draft,
     return expected.error().kind == ErrorKind::IndexOutOfRange
                ? Status()
                : expected.error();
+  // With a budget there is no arena.
+  FUSER_CHECK(call(Budget{SIZE_MAX}));
   size_t peak = used;
 
   // Each phase names its own minimum.

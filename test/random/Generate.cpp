@@ -26,7 +26,7 @@ int64_t pickLargeSize(Dice &dice) {
 class Generator {
 public:
   explicit Generator(uint64_t seed) : dice(seed), draft(recipe) {}
-  Recipe run(bool forBudgets);
+  Recipe run(Focus focus);
 
 private:
   void pickSizes();
@@ -145,7 +145,8 @@ void Generator::addBackwardSteps() {
   }
 }
 
-Recipe Generator::run(bool forBudgets) {
+Recipe Generator::run(Focus focus) {
+  bool forBudgets = focus == Focus::Budgets;
   pickSizes();
   while (!tryStep(
       {.seed = dice.next(), .shape = pickShape(axes), .dtype = dice.dtype()}))
@@ -163,6 +164,14 @@ Recipe Generator::run(bool forBudgets) {
       recipe.outputs.push_back(
           {step, dice.pick({Plain, Plain, Plain, Ordered, Updating, Updating,
                             Preallocated})});
+  // A saved function takes no outputs, and no update that a ticket would
+  // finish.
+  recipe.isSaved = focus == Focus::Saving;
+  for (Output &output : recipe.outputs)
+    if (recipe.isSaved &&
+        (output.form == Preallocated ||
+         (output.form == Updating && !draft.handedOut.empty())))
+      output.form = Plain;
   recipe.dataSeed = dice.next();
   recipe.layoutSeed = dice.oneIn(3) ? 0 : dice.next();
   recipe.scheduleSeed = dice.oneIn(2) ? 0 : dice.next();
@@ -172,8 +181,8 @@ Recipe Generator::run(bool forBudgets) {
 
 } // namespace
 
-Recipe generate(uint64_t seed, bool forBudgets) {
-  return Generator(seed).run(forBudgets);
+Recipe generate(uint64_t seed, Focus focus) {
+  return Generator(seed).run(focus);
 }
 
 } // namespace fuser::test

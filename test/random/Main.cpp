@@ -6,13 +6,19 @@
 #include <iostream>
 
 using namespace fuser;
+using test::Focus;
 
 int main(int argc, char **argv) {
   uint64_t first = 0, count = 0;
-  bool forBudgets = argc == 4 && std::string_view(argv[3]) == "--budgets";
-  if (argc != (forBudgets ? 4 : 3) || !(std::istringstream(argv[1]) >> first) ||
+  std::string_view flag = argc == 4 ? argv[3] : "";
+  Focus focus = flag == "--budgets"  ? Focus::Budgets
+                : flag == "--saving" ? Focus::Saving
+                                     : Focus::Kernels;
+  if (argc != (focus == Focus::Kernels ? 3 : 4) ||
+      !(std::istringstream(argv[1]) >> first) ||
       !(std::istringstream(argv[2]) >> count)) {
-    std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT [--budgets]\n";
+    std::cerr << "usage: fuser-random-graphs FIRST_SEED COUNT [--budgets | "
+                 "--saving]\n";
     return 2;
   }
   // A kernel from the disk would not test the compiler.
@@ -22,7 +28,7 @@ int main(int argc, char **argv) {
   for (uint64_t seed = first; seed - first < count; ++seed) {
     // Should the process die, this names the seed.
     std::cerr << seed << '\r';
-    if (Status status = test::checkSeed(seed, device, forBudgets); !status) {
+    if (Status status = test::checkSeed(seed, device, focus); !status) {
       std::cout << status.error().message << "\n\n" << std::flush;
       ++failures;
     }
@@ -31,7 +37,7 @@ int main(int argc, char **argv) {
             << first << " agree on " << device.info().name << ", in "
             << stats().launches << " launches of " << stats().kernelsCompiled
             << " kernels\n";
-  if (forBudgets)
+  if (focus == Focus::Budgets)
     std::cout << "Budgets offloaded " << stats().offloadedBytes
               << " bytes, and recomputed " << stats().recomputed << " steps\n";
   return failures != 0;

@@ -55,13 +55,20 @@ struct Recipe {
   /// Unless 0, most steps end in a cut, and each call is repeated under
   /// budgets.
   uint64_t budgetSeed = 0;
+  /// Whether the calls go to a file that was saved for the first of them.
+  bool isSaved = false;
 
   bool operator==(const Recipe &) const = default;
 };
 
-/// With `forBudgets`, the graph is longer and keeps values for later, as a
-/// training step does.
-Recipe generate(uint64_t seed, bool forBudgets = false);
+enum class Focus : uint8_t {
+  Kernels,
+  /// The graph is longer and keeps values for later, as a training step does.
+  Budgets,
+  Saving,
+};
+
+Recipe generate(uint64_t seed, Focus focus = Focus::Kernels);
 
 struct Outcome {
   /// An invalid recipe has no sound comparison, or no valid graph.
@@ -82,7 +89,7 @@ Outcome run(const Recipe &recipe, Device &device, const Fault &fault = {});
 Recipe shrink(Recipe recipe, const std::function<bool(const Recipe &)> &fails);
 
 /// Runs the seed's recipe. A failure is shrunk, and the error holds its IR.
-Status checkSeed(uint64_t seed, Device &device, bool forBudgets = false);
+Status checkSeed(uint64_t seed, Device &device, Focus focus = Focus::Kernels);
 
 } // namespace fuser::test
 

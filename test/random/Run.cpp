@@ -2,7 +2,29 @@
 
 #include "random/Trial.h"
 
+#include <unistd.h>
+
 namespace fuser::test {
+
+/// Saves the function for its first call, and sends each call to that file.
+static Caller callThroughFile(const Function &function,
+                              const ExternalFunctions &externals) {
+  return [=, saved = std::optional<SavedFunction>()](
+             Values &&arguments,
+             const CallOptions &options) mutable -> Result<Values> {
+    if (!saved) {
+      std::filesystem::path path = std::filesystem::temp_directory_path() /
+                                   ("fuser-random-" + std::to_string(getpid()));
+      FUSER_CHECK(function.save(path, {.examples = std::vector(1, arguments)}));
+      Result<SavedFunction> loaded =
+          SavedFunction::load(path, function.device(), externals);
+      std::filesystem::remove(path);
+      FUSER_CHECK(loaded);
+      saved = std::move(*loaded);
+    }
+    return saved->call(std::move(arguments), {.donate = options.donate});
+  };
+}
 
 Outcome run(const Recipe &recipe, Device &device, const Fault &fault) {
   Draft draft(recipe);
@@ -28,10 +50,12 @@ Outcome run(const Recipe &recipe, Device &device, const Fault &fault) {
   if (!compiled)
     return {Outcome::Disagrees, compiled.error().message, ir};
 
+  Caller caller = recipe.isSaved ? callThroughFile(*compiled, options.externals)
+                                 : callDirectly(*compiled);
   for (const SymbolValues &call : recipe.calls) {
     symbols = call;
     Trial trial(recipe, draft, symbols, device);
-    Outcome::Verdict verdict = trial.run(*reference, *compiled);
+    Outcome::Verdict verdict = trial.run(*reference, caller);
     if (verdict == Outcome::Agrees && recipe.budgetSeed) {
       trial.status = checkBudgets(recipe, draft, symbols, *compiled);
       verdict = trial.status ? Outcome::Agrees : Outcome::Disagrees;

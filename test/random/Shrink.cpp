@@ -99,8 +99,8 @@ Recipe shrink(Recipe recipe, const std::function<bool(const Recipe &)> &fails) {
   return Shrinker(std::move(recipe), fails).run();
 }
 
-Status checkSeed(uint64_t seed, Device &device, bool forBudgets) {
-  Recipe recipe = generate(seed, forBudgets);
+Status checkSeed(uint64_t seed, Device &device, Focus focus) {
+  Recipe recipe = generate(seed, focus);
   Outcome outcome = run(recipe, device);
   if (outcome.verdict == Outcome::Agrees)
     return {};

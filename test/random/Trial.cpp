@@ -189,8 +189,7 @@ Status Trial::compareResults(const Values &actual, const Values &expected) {
   return memory.checkUntouched();
 }
 
-Outcome::Verdict Trial::run(const Function &reference,
-                            const Function &compiled) {
+Outcome::Verdict Trial::run(const Function &reference, const Caller &compiled) {
   makeArguments();
   Status indexFault;
   Result<Values> expected = interpret(reference, arguments, &indexFault);
@@ -200,7 +199,7 @@ Outcome::Verdict Trial::run(const Function &reference,
   }
   makeOptions();
   Result<Values> actual = callToEnd(compiled);
-  Status finished = compiled.device().synchronize();
+  Status finished = reference.device().synchronize();
 
   // A bad index may go unreported, but no good one may be reported.
   auto isDue = [&](const Error &error) {
@@ -216,8 +215,8 @@ Outcome::Verdict Trial::run(const Function &reference,
 }
 
 /// Unlike `callThrough`, this can donate.
-Result<Values> Trial::callToEnd(const Function &compiled) {
-  Result<Values> all = compiled.call(std::move(arguments), options);
+Result<Values> Trial::callToEnd(const Caller &compiled) {
+  Result<Values> all = compiled(std::move(arguments), options);
   while (all && all->back().getIf<Ticket>()) {
     Result<Values> more = all->back().get<Ticket>().resume({});
     FUSER_CHECK(more);
@@ -230,10 +229,10 @@ Result<Values> Trial::callToEnd(const Function &compiled) {
 Result<std::vector<Bytes>> Trial::call(const Function &compiled,
                                        Allocator &allocator,
                                        const std::optional<Budget> &budget) {
-  options = {.allocator = &allocator, .budget = budget};
+  options = {.allocator = &allocator, .budget = budget, .replay = true};
   makeArguments();
   makeOptions();
-  Result<Values> results = callToEnd(compiled);
+  Result<Values> results = callToEnd(callDirectly(compiled));
   FUSER_CHECK(compiled.device().synchronize());
   FUSER_CHECK(results);
   FUSER_CHECK(memory.checkUntouched());

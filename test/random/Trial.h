@@ -35,6 +35,14 @@ private:
   std::vector<Block> blocks;
 };
 
+using Caller = std::function<Result<Values>(Values &&, const CallOptions &)>;
+
+inline Caller callDirectly(const Function &function) {
+  return [function](Values &&arguments, const CallOptions &options) {
+    return function.call(std::move(arguments), options);
+  };
+}
+
 /// One call of the compiled function.
 class Trial {
 public:
@@ -44,7 +52,7 @@ public:
   }
 
   /// Calls it beside the interpreter.
-  Outcome::Verdict run(const Function &reference, const Function &compiled);
+  Outcome::Verdict run(const Function &reference, const Caller &compiled);
 
   /// Calls it once, and returns the bytes of its results. The call and the
   /// donated arguments get their memory from `allocator`.
@@ -58,7 +66,7 @@ public:
 private:
   void makeArguments();
   void makeOptions();
-  Result<Values> callToEnd(const Function &compiled);
+  Result<Values> callToEnd(const Caller &compiled);
   Status compareResults(const Values &actual, const Values &expected);
 
   const Recipe &recipe;

@@ -90,7 +90,9 @@ public:
   /// `fusion.suspend` it returns that op's operands instead, and a `Ticket`.
   ///
   /// If the arguments or the budget are refused, the list stays as it was.
-  /// Without a budget, each argument is let go after its last use.
+  /// Without a budget, each argument is let go after its last use. The
+  /// results come in the same list, so a loop that passes it on again allocates
+  /// nothing on the heap.
   Result<Values> call(Values &&arguments,
                       const CallOptions &options = {}) const;
   Result<Values> call(const Values &arguments,

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace fuser {
 
@@ -85,6 +86,38 @@ private:
   size_t unit;
   mutable std::mutex mutex;
   Counts current;
+};
+
+/// Keeps the blocks that were freed last on one stream, and hands them out
+/// again without asking `base`. Other streams go straight to that.
+///
+/// The stream must outlive it, and must not be captured into a CUDA graph.
+class CachingAllocator final : public Allocator {
+public:
+  static constexpr size_t maxBlocks = 64, maxBytes = 128 << 20;
+
+  CachingAllocator(Allocator &base, Stream stream)
+      : base(base), cachedStream(stream) {}
+  ~CachingAllocator() override { trim(0, 0); }
+
+  Result<void *> allocate(size_t bytes, Stream stream) override;
+  void deallocate(void *block, size_t bytes, Stream stream) override;
+  size_t granularity() const override { return base.granularity(); }
+
+private:
+  struct Block {
+    void *address;
+    size_t bytes;
+  };
+
+  /// Frees the oldest, down to these limits. The caller holds the mutex.
+  void trim(size_t blocks, size_t bytes);
+
+  Allocator &base;
+  Stream cachedStream;
+  std::mutex mutex;
+  std::vector<Block> kept;
+  size_t keptBytes = 0;
 };
 
 } // namespace fuser

@@ -3,52 +3,69 @@
 #ifndef FUSER_RUNTIME_CACHE_H
 #define FUSER_RUNTIME_CACHE_H
 
+#include "fuser/Runtime/Recycling.h"
 #include "fuser/Runtime/Result.h"
 
-#include <array>
+#include <algorithm>
 #include <list>
 #include <memory>
-#include <memory_resource>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 namespace fuser {
 
-/// Memory for `std::pmr` containers that stays off the heap while it is small.
-template <size_t Bytes>
-class InlineMemory : public std::pmr::monotonic_buffer_resource {
-public:
-  InlineMemory() : monotonic_buffer_resource(&buffer, Bytes) {}
-
-private:
-  alignas(std::max_align_t) std::array<std::byte, Bytes> buffer;
-};
-
-/// Builds a key from integers.
+/// Builds a key from integers and addresses.
 class CacheKey {
 public:
-  CacheKey() { words.reserve(inlineWords); }
+  CacheKey() = default;
+  CacheKey(const CacheKey &) = delete;
 
   template <typename... Words>
   void add(Words... more) {
-    (words.push_back(static_cast<int64_t>(more)), ...);
+    int64_t *next = extend(sizeof...(more));
+    ((*next++ = toWord(more)), ...);
   }
   void addList(std::span<const int64_t> list) {
-    add(list.size());
-    words.insert(words.end(), list.begin(), list.end());
+    int64_t *next = extend(list.size() + 1);
+    *next = std::ssize(list);
+    for (int64_t word : list)
+      *++next = word;
+  }
+  void addBytes(std::span<const std::byte> bytes) {
+    size_t count = bytes.size() / sizeof(int64_t) + 1;
+    add(bytes.size());
+    int64_t *next = extend(count);
+    next[count - 1] = 0;
+    std::ranges::copy(bytes, reinterpret_cast<std::byte *>(next));
   }
 
   operator std::string_view() const {
     return {reinterpret_cast<const char *>(words.data()),
-            words.size() * sizeof(int64_t)};
+            used * sizeof(int64_t)};
   }
 
 private:
-  static constexpr size_t inlineWords = 128;
-  InlineMemory<inlineWords * sizeof(int64_t)> memory;
-  std::pmr::vector<int64_t> words{&memory};
+  static int64_t toWord(auto number) { return static_cast<int64_t>(number); }
+  static int64_t toWord(auto *address) {
+    return reinterpret_cast<intptr_t>(address);
+  }
+
+  int64_t *extend(size_t count) {
+    if (used + count > words.size()) {
+      std::pmr::vector<int64_t> larger(4 * (used + count), &recycledMemory());
+      std::ranges::copy(words.first(used), larger.begin());
+      words = spilled.emplace(std::move(larger));
+    }
+    return words.data() + std::exchange(used, used + count);
+  }
+
+  std::array<int64_t, 128> first;
+  std::optional<std::pmr::vector<int64_t>> spilled;
+  std::span<int64_t> words = first;
+  size_t used = 0;
 };
 
 /// Keeps the values that were used last. A value that is dropped lives on with

@@ -19,6 +19,13 @@ struct CallOptions {
   std::vector<size_t> donate;
   /// A call that cannot meet it fails before it launches anything.
   std::optional<Budget> budget;
+  /// Whether launches that keep repeating, addresses and all, may run as a CUDA
+  /// graph. While one is captured, no thread may synchronize the whole device.
+  bool replay = false;
+
+  CallContext contextOn(Device &device) const {
+    return {device, allocator ? *allocator : device.allocator(), stream};
+  }
 };
 
 } // namespace fuser

@@ -28,7 +28,28 @@ enum class DType : uint8_t {
 };
 
 /// The bytes of one element.
-size_t sizeOf(DType type);
+constexpr size_t sizeOf(DType type) {
+  using enum DType;
+  switch (type) {
+  case Bool:
+  case U8:
+  case I8:
+  case F8E4M3:
+  case F8E5M2:
+    return 1;
+  case I16:
+  case F16:
+  case BF16:
+    return 2;
+  case I32:
+  case F32:
+    return 4;
+  case I64:
+  case F64:
+    break;
+  }
+  return 8;
+}
 bool isFloat(DType type);
 
 /// The spelling in IR, such as `bf16`, `i1` or `ui8`.

@@ -52,6 +52,9 @@ public:
   virtual Status launch(const Launch &launch) const = 0;
 };
 
+/// Queues launches and products on a stream.
+using Work = std::function<Status(Stream)>;
+
 /// Devices are thread-safe, and live as long as the process.
 class Device {
 public:
@@ -71,6 +74,12 @@ public:
   virtual Result<std::unique_ptr<Kernel>> load(const KernelImage &image) = 0;
   virtual Result<std::unique_ptr<MatmulPlan>>
   planMatmul(const MatmulProblem &problem) = 0;
+
+  /// Whether the stream takes what `record` returns, as it is now.
+  virtual bool canReplay(Stream) { return false; }
+  /// Returns work that has the same effect, and costs the host less. It runs
+  /// nothing on the device.
+  virtual Result<Work> record(Work work) { return work; }
 
   /// Copies after the stream's earlier work. The host memory may be reused, or
   /// read, on return.

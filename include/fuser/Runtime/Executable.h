@@ -3,8 +3,8 @@
 #ifndef FUSER_RUNTIME_EXECUTABLE_H
 #define FUSER_RUNTIME_EXECUTABLE_H
 
-#include "fuser/Runtime/Budget.h"
 #include "fuser/Runtime/Cache.h"
+#include "fuser/Runtime/CallOptions.h"
 #include "fuser/Runtime/Program.h"
 #include "fuser/Runtime/Variant.h"
 
@@ -13,6 +13,7 @@ namespace fuser {
 struct Limits;
 struct PhaseFlow;
 struct Plan;
+struct Replay;
 
 /// What a program needs beyond its own data. Threads may run the callbacks at
 /// once.
@@ -57,18 +58,18 @@ public:
   /// Whether its calls return tickets.
   bool suspends() const { return hasSuspend; }
 
-  /// Takes the donated arguments once all checks have passed. After an error,
-  /// all that the call allocated is free. `budget` may be null. If the program
-  /// suspends, the ticket keeps `owner`, which must keep this object alive.
-  Result<Values> run(std::span<Value> arguments, const CallContext &context,
-                     const Budget *budget,
+  /// Takes the donated arguments once all checks have passed, and at the end
+  /// the list itself, for the results. After an error, all that the call
+  /// allocated is free. Outputs and donations are settled by the program, and
+  /// not by `options`. If it suspends, the ticket keeps `owner`, which must
+  /// keep this object alive.
+  Result<Values> run(Values &arguments, const CallOptions &options,
                      std::shared_ptr<const void> owner = nullptr) const;
 
   /// For the first phase. It reads the arguments' layouts and alignments, but
   /// not their elements.
   Result<MemoryNeeds> findNeeds(std::span<const Value> arguments,
-                                const CallContext &context,
-                                const Budget *budget) const;
+                                const CallOptions &options) const;
 
 private:
   friend class Frame;
@@ -104,6 +105,7 @@ private:
   std::vector<uint32_t> shapeNumbers;
   size_t numShapes = 0;
   mutable Cache<Plan> plans;
+  mutable Cache<Replay> replays;
   /// For each segment.
   mutable std::vector<Variants> variants;
   /// For each phase, once a budget has needed them.

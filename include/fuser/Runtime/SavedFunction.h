@@ -27,10 +27,14 @@ public:
                                     const ExternalFunctions &externals = {});
 
   /// As `Function::call`. An argument with other strides than the saved ones is
-  /// first copied, as is an updated one that overlaps another. It takes no
+  /// first copied, as is one that overlaps an updated one. It takes no
   /// outputs, and declines donations.
-  Result<Values> call(const Values &arguments,
+  Result<Values> call(Values &&arguments,
                       const CallOptions &options = {}) const;
+  Result<Values> call(const Values &arguments,
+                      const CallOptions &options = {}) const {
+    return call(Values(arguments), options);
+  }
 
   template <std::convertible_to<Value>... Ts>
   Result<Values> operator()(Ts &&...arguments) const {
@@ -40,6 +44,8 @@ public:
   Device &device() const;
   const std::string &name() const;
   std::span<const Port> arguments() const;
+  /// The positions of the arguments that it updates in place.
+  std::span<const size_t> updatedArguments() const;
 
 private:
   class Impl;

@@ -31,13 +31,21 @@ struct Port {
 };
 
 /// Checks that there is one fitting value for each port. `what` names the
-/// values, such as `arguments for @f`.
+/// values for a message, such as `results from "f"`.
 Status checkValues(std::span<const Port> ports, std::span<const Value> values,
-                   const Device &device, std::string_view what);
+                   const Device &device,
+                   const std::function<std::string()> &what);
+Status checkArguments(std::span<const Port> ports,
+                      std::span<const Value> values, const Device &device,
+                      std::string_view function);
 
 /// False where each element provably has an address of its own: each stride
 /// must step over all that the smaller ones reach.
 bool mayOverlapItself(const Layout &layout);
+
+/// Whether each element lies where `Layout::dense` puts it. The order is empty,
+/// or names each axis once.
+bool isDense(const Layout &layout, std::span<const int64_t> order = {});
 
 /// Whether two layouts of the same sizes put each element at the same offset.
 bool placesAlike(const Layout &lhs, const Layout &rhs);

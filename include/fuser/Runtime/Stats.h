@@ -12,6 +12,9 @@ struct Stats {
   uint64_t launches = 0;
   uint64_t matmuls = 0;
   uint64_t externalCalls = 0;
+  /// Runs of recordings, each of which stands for several launches and
+  /// products.
+  uint64_t replays = 0;
   uint64_t kernelsCompiled = 0;
   /// Those that came from the cache on disk instead.
   uint64_t kernelsRead = 0;
@@ -24,7 +27,7 @@ struct Stats {
   /// The launches and products that budgets have added.
   uint64_t recomputed = 0;
   /// The most bytes that any one call held at once: results, temporaries,
-  /// workspaces and donated arguments.
+  /// workspaces and donated arguments. What lies idle in an arena is left out.
   uint64_t peakBytes = 0;
   /// The same, for the call that ended last.
   uint64_t lastCallPeakBytes = 0;

@@ -32,6 +32,7 @@ struct Layout {
     int64_t begin, end;
 
     size_t size() const { return end - begin; }
+    bool operator==(const Footprint &) const = default;
   };
   Footprint footprint() const;
 };

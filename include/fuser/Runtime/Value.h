@@ -87,6 +87,7 @@ Values makeValues(Ts &&...values) {
 
 /// Replaces each list by its elements, at any depth.
 Values flatten(const Values &values);
+void flattenInPlace(Values &values);
 
 /// What a registered function needs in order to join the running call.
 struct CallContext {

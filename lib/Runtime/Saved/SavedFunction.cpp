@@ -34,12 +34,12 @@ public:
   explicit Impl(Device &device) : device(device) {}
 
   Status load(Bundle bundle, const ExternalFunctions &externals);
-  Result<Values> call(const Values &arguments,
-                      const CallOptions &options) const;
+  Result<Values> call(Values &arguments, const CallOptions &options) const;
 
   Device &device;
   std::string name;
   std::vector<Port> ports;
+  std::vector<size_t> updatedArguments;
 
 private:
   struct Copier {
@@ -51,8 +51,9 @@ private:
                                             Environment environment);
   Status copy(const Tensor &target, const Tensor &source,
               const CallContext &context) const;
-  std::optional<Layout> findStandIn(const Values &arguments,
-                                    size_t position) const;
+  bool needsStandIn(const Values &arguments, size_t position) const;
+  Result<Values> runOnStandIns(const Values &given,
+                               const CallOptions &options) const;
 
   std::unique_ptr<Executable> main;
   std::vector<std::optional<Dims>> orders;
@@ -89,6 +90,9 @@ Status SavedFunction::Impl::load(Bundle bundle,
   FUSER_CHECK(checkTarget(bundle.target, device.info()));
   name = bundle.main.program.name;
   ports = bundle.main.program.arguments;
+  for (size_t i = 0; i < ports.size(); ++i)
+    if (ports[i].written && ports[i].rank)
+      updatedArguments.push_back(i);
   resultSlots = bundle.main.program.results;
   orders = std::move(bundle.orders);
   for (SavedProgram &saved : bundle.copiers) {
@@ -119,52 +123,59 @@ Status SavedFunction::Impl::copy(const Tensor &target, const Tensor &source,
                           found->second.rank - layout.strides.size(), 0);
     return Tensor(device, tensor.data(), std::move(layout));
   };
-  std::array<Value, 2> operands{widen(source), widen(target)};
-  FUSER_CHECK(found->second.executable->run(operands, context, nullptr));
+  Values operands = makeValues(widen(source), widen(target));
+  FUSER_CHECK(found->second.executable->run(
+      operands, {&context.allocator, context.stream}));
   return {};
 }
 
-/// The layout of the copy that must take an argument's place, if one must.
-std::optional<Layout> SavedFunction::Impl::findStandIn(const Values &arguments,
-                                                       size_t position) const {
+/// Whether a copy must take an argument's place.
+bool SavedFunction::Impl::needsStandIn(const Values &arguments,
+                                       size_t position) const {
   const auto *tensor = arguments[position].getIf<Tensor>();
   if (!tensor)
-    return std::nullopt;
-  const std::optional<Dims> &order = orders[position];
-  Layout layout = order
-                      ? Layout::dense(tensor->dtype(), tensor->sizes(), *order)
-                      : tensor->layout();
-  auto overlaps = [&](const Value &other) {
-    return &other != &arguments[position] && other.getIf<Tensor>() &&
-           mayOverlap(other.tensor(), *tensor);
+    return false;
+  // The program takes an update to change no other argument.
+  auto changesIt = [&](size_t updated) {
+    return updated != position &&
+           mayOverlap(arguments[updated].tensor(), *tensor);
   };
-  bool fits =
-      layout.strides.size() == layout.sizes.size() &&
-      placesAlike(layout, tensor->layout()) &&
-      !(ports[position].written && std::ranges::any_of(arguments, overlaps));
-  return fits ? std::nullopt : std::optional(layout);
+  const std::optional<Dims> &order = orders[position];
+  return (order && !isDense(tensor->layout(), *order)) ||
+         std::ranges::any_of(updatedArguments, changesIt);
 }
 
-Result<Values> SavedFunction::Impl::call(const Values &arguments,
+Result<Values> SavedFunction::Impl::call(Values &arguments,
                                          const CallOptions &options) const {
   if (!options.outputs.empty())
     return Error{ErrorKind::InvalidArgument,
                  "a saved function takes no outputs"};
-  Values given = flatten(arguments);
-  FUSER_CHECK(checkValues(ports, given, device, "arguments for @" + name));
-  CallContext context{
-      device, options.allocator ? *options.allocator : device.allocator(),
-      options.stream};
+  flattenInPlace(arguments);
+  FUSER_CHECK(checkArguments(ports, arguments, device, name));
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (needsStandIn(arguments, i))
+      return runOnStandIns(arguments, options);
+  return main->run(arguments, options, shared_from_this());
+}
+
+Result<Values>
+SavedFunction::Impl::runOnStandIns(const Values &given,
+                                   const CallOptions &options) const {
+  CallContext context = options.contextOn(device);
   Values values = given;
   std::map<size_t, Tensor> updated;
   for (size_t i = 0; i < given.size(); ++i) {
-    std::optional<Layout> layout = findStandIn(given, i);
-    if (!layout)
+    if (!needsStandIn(given, i))
       continue;
-    Result<Tensor> standIn =
-        Tensor::empty(device, *layout, {&context.allocator, context.stream});
+    const Tensor &tensor = given[i].tensor();
+    const std::optional<Dims> &order = orders[i];
+    Result<Tensor> standIn = Tensor::empty(
+        device,
+        order ? Layout::dense(tensor.dtype(), tensor.sizes(), *order)
+              : tensor.layout(),
+        {&context.allocator, context.stream});
     FUSER_CHECK(standIn);
-    FUSER_CHECK(copy(*standIn, given[i].tensor(), context));
+    FUSER_CHECK(copy(*standIn, tensor, context));
     values[i] = *standIn;
     if (ports[i].written)
       updated.emplace(i, *standIn);
@@ -175,14 +186,12 @@ Result<Values> SavedFunction::Impl::call(const Values &arguments,
                      ": expected the saved strides and no overlap, since @",
                      name, " updates it and suspends");
 
-  Result<Values> results =
-      main->run(values, context, options.budget ? &*options.budget : nullptr,
-                shared_from_this());
+  Result<Values> results = main->run(values, options, shared_from_this());
   FUSER_CHECK(results);
   for (const auto &[position, standIn] : updated)
     FUSER_CHECK(copy(given[position].tensor(), standIn, context));
   for (size_t i = 0; !main->suspends() && i < resultSlots.size(); ++i)
-    if (resultSlots[i] < given.size() && given[resultSlots[i]].getIf<Tensor>())
+    if (updated.contains(resultSlots[i]))
       (*results)[i] = given[resultSlots[i]];
   return results;
 }
@@ -213,7 +222,7 @@ Result<SavedFunction> SavedFunction::load(const std::filesystem::path &path,
   return SavedFunction(std::move(impl));
 }
 
-Result<Values> SavedFunction::call(const Values &arguments,
+Result<Values> SavedFunction::call(Values &&arguments,
                                    const CallOptions &options) const {
   return impl->call(arguments, options);
 }
@@ -221,5 +230,8 @@ Result<Values> SavedFunction::call(const Values &arguments,
 Device &SavedFunction::device() const { return impl->device; }
 const std::string &SavedFunction::name() const { return impl->name; }
 std::span<const Port> SavedFunction::arguments() const { return impl->ports; }
+std::span<const size_t> SavedFunction::updatedArguments() const {
+  return impl->updatedArguments;
+}
 
 } // namespace fuser

@@ -213,8 +213,12 @@ bool isConsistent(const Bundle &bundle) {
     const std::vector<Port> &ports = copier.program.arguments;
     return isConsistent(copier) && ports.size() == 2 && ports[0].rank;
   };
+  auto fits = [](const std::optional<Dims> &order, const Port &port) {
+    Dims sizes(port.rank.value_or(0), 1);
+    return !order || Layout::dense(port.dtype, sizes, *order).strides == sizes;
+  };
   return isConsistent(bundle.main) && all_of(bundle.copiers, copies) &&
-         bundle.orders.size() == bundle.main.program.arguments.size();
+         std::ranges::equal(bundle.orders, bundle.main.program.arguments, fits);
 }
 
 } // namespace fuser

@@ -28,6 +28,9 @@ public:
     return emulator::planHostMatmul(problem, state.heap);
   }
 
+  // So that an address which a recording should not have kept is a fault here.
+  bool canReplay(Stream) override { return true; }
+
   Status copyToDevice(void *target, const void *source, size_t bytes,
                       Stream stream) override {
     return copyOnDevice(target, source, bytes, stream);

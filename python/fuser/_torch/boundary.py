@@ -83,7 +83,9 @@ class Boundary:
             name: Callback(*call) for name, call in self._calls.items()
         }
         program = Program.from_graph(self._graph, device, externals, allow_tf32)
-        return BoxedGraph(program, self._inputs, self._constants, self._results)
+        return BoxedGraph(
+            program, self._inputs, self._constants, self._results, bool(externals)
+        )
 
     def _pass(
         self, operand: Operand, passings: list[Passing]

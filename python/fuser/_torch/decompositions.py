@@ -4,6 +4,7 @@ Each decomposition adds to the time of tracing, so an op that has a lowering
 keeps its form.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -42,6 +43,7 @@ def _only_for_supported(decomposition: Callable[..., Any]) -> Callable[..., Any]
     return decompose
 
 
+@functools.cache
 def get_decompositions() -> dict[Any, Callable[..., Any]]:
     table = private.decompositions(getattr(aten, name) for name in _EXTRA.split())
     return {

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -38,13 +38,43 @@ def fetch_element(operands: list[Any]) -> list[Any]:
     return [operands[0].item()]
 
 
+def _find_fillers(
+    arguments: Iterable[tuple[Any, Any]], positions: dict[Node, int]
+) -> list[tuple[Any, Callable[[list[Any]], Any]]]:
+    """The keys of the arguments that hold nodes, and how operands make them."""
+
+    def fill(argument: Any, operands: list[Any]) -> Any:
+        return map_arg(argument, lambda node: operands[positions[node]])
+
+    return [
+        (
+            key,
+            operator.itemgetter(positions[argument])
+            if isinstance(argument, Node)
+            else functools.partial(fill, argument),
+        )
+        for key, argument in arguments
+        if _holds_nodes(argument)
+    ]
+
+
+def _holds_nodes(argument: Any) -> bool:
+    nodes: list[Node] = []
+    map_arg(argument, nodes.append)
+    return bool(nodes)
+
+
 class Fallback:
     """Takes the values of the node's inputs, and returns those at `paths`."""
 
     def __init__(self, node: Node, paths: Sequence[Path], owned: Sequence[int]) -> None:
         self._function: Any = node.target
-        self._arguments = node.args, node.kwargs
-        self._inputs = node.all_input_nodes
+        if isinstance(node.target, private.OpOverload):
+            self._function = private.find_fastest_form(node.target)
+        self._args, self._kwargs = [*node.args], {**node.kwargs}
+        positions = {x: i for i, x in enumerate(node.all_input_nodes)}
+        self._arg_fillers = _find_fillers(enumerate(node.args), positions)
+        self._kwarg_fillers = _find_fillers(node.kwargs.items(), positions)
         self._paths = paths
         is_op = isinstance(
             node.target, private.OpOverload | private.HigherOrderOperator
@@ -55,8 +85,11 @@ class Fallback:
         self._suspects = owned if is_op and namespace(node) != "aten" else ()
 
     def __call__(self, operands: list[Any]) -> list[Any]:
-        values = dict(zip(self._inputs, operands, strict=True))
-        args, kwargs = map_arg(self._arguments, values.__getitem__)
+        args, kwargs = self._args.copy(), self._kwargs.copy()
+        for key, fill in self._arg_fillers:
+            args[key] = fill(operands)
+        for key, fill in self._kwarg_fillers:
+            kwargs[key] = fill(operands)
         if self._name:
             fallbacks[self._name] += 1
         whole = self._function(*args, **kwargs)

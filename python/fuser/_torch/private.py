@@ -4,6 +4,7 @@ The bindings import this for the first tensor that they meet, so the compiler
 stack is imported only by the functions that need it.
 """
 
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,10 +31,8 @@ enter_device = torch.cuda._exchange_device
 leave_device = torch.cuda._maybe_exchange_device
 is_neg = Tensor.is_neg
 is_zeros = Tensor._is_zerotensor
-
-
-def needs_grad(tensor: Tensor) -> bool:
-    return tensor.requires_grad and torch.is_grad_enabled()
+is_grad_enabled = torch.is_grad_enabled
+count_gpus = torch.cuda.device_count
 
 
 def write_back(original: Tensor, clone: Tensor) -> None:
@@ -59,6 +58,16 @@ def mutates(op: object) -> bool:
 def overload_name(op: OpOverload) -> tuple[str, str]:
     """As in `("add", "Tensor")`."""
     return op._opname, op._overloadname
+
+
+def find_fastest_form(op: OpOverload) -> Callable[..., Any]:
+    """Attention and convolution have functions that parse their arguments faster.
+    For other ops, the function of that name may mean another overload."""
+    name = op._opname
+    is_known = name == "convolution" or name.startswith("_scaled_dot_product_")
+    if is_known and (op.namespace, op._overloadname) == ("aten", "default"):
+        return getattr(_C._VariableFunctions, name, op)
+    return op
 
 
 def symbolic(size: torch.SymInt) -> tuple[Any, Any]:
@@ -123,6 +132,59 @@ def find_aliases() -> tuple[dict[int, int], dict[int, int]]:
         for o, info in enumerate(metadata.output_info, tokens + len(updated))
         if info.output_type is OutputType.alias_of_input
     }
+
+
+def find_dynamic_outputs() -> dict[int, set[int]] | None:
+    """For the inference graph that is compiling, the axes of each output that
+    AOTAutograd's wrappers would mark. None if they have more to do than that."""
+    from torch._functorch import config
+    from torch._functorch._aot_autograd.schemas import (
+        MutationType,
+        SubclassCreationMeta,
+    )
+    from torch._guards import TracingContext
+
+    context = TracingContext.try_get()
+    if not context or context.fakify_first_call or config.functionalize_rng_ops:
+        return None
+    metadata = context.fw_metadata
+    if (
+        not metadata
+        or metadata.tokens
+        or metadata.num_outputs_aliased
+        or metadata.num_intermediate_bases
+        or metadata.grad_enabled_mutation is not None
+        or any(x.mutation_type != MutationType.NOT_MUTATED for x in metadata.input_info)
+        or any(
+            isinstance(x, SubclassCreationMeta)
+            for x in (*metadata.subclass_inp_meta, *metadata.subclass_fw_graph_out_meta)
+        )
+    ):
+        return None
+    outputs = enumerate(metadata.output_info)
+    return {i: info.dynamic_dims for i, info in outputs if info.dynamic_dims}
+
+
+def mark_dynamic(tensor: Any, axes: set[int]) -> None:
+    """Has a graph that takes the tensor keep these sizes symbolic."""
+    marked = getattr(tensor, "_dynamo_weak_dynamic_indices", None)
+    tensor._dynamo_weak_dynamic_indices = axes | marked if marked else axes.copy()
+
+
+def drop_profiler_range() -> None:
+    """Keeps Dynamo from putting a range around the code that fetches the inputs of
+    the graph that is compiling. Even with no profiler, that costs as much as a
+    launch. Other frames keep it."""
+    from torch._dynamo import config, symbolic_convert
+
+    if frame := getattr(symbolic_convert.tls, "current_tx", None):
+        changes = contextlib.ExitStack()
+        changes.enter_context(config.patch(record_runtime_overhead=False))
+        frame.output.add_cleanup_hook(changes.close)
+
+
+def is_autocast_enabled() -> bool:
+    return bool(_C._is_any_autocast_enabled())
 
 
 def mark_boxed(function: Any) -> None:

@@ -17,8 +17,9 @@ protected:
                                            std::vector<size_t> donate = {}) {
     Values results =
         function
-            .call(std::move(arguments),
-                  {.allocator = &allocator, .donate = std::move(donate)})
+            .call(std::move(arguments), {.allocator = &allocator,
+                                         .donate = std::move(donate),
+                                         .budget = ample})
             .value();
     return allocator.counts();
   }
@@ -173,7 +174,8 @@ TEST_P(MemoryTest, TenBranchesHoldOneTemporaryAtATime) {
   constexpr int64_t n = 1000;
   CountingAllocator allocator(device().allocator());
   Function branches = compile(ir.str(), {.reuseInPlace = false});
-  EXPECT_EQ(read(first(branches.call({ramp({n})}, {&allocator}))),
+  EXPECT_EQ(read(first(branches.call(
+                {ramp({n})}, {.allocator = &allocator, .budget = ample}))),
             Numbers{65.0 * (n - 1)});
   EXPECT_GE(allocator.counts().peakBytes, 4 * n);
   EXPECT_LE(allocator.counts().peakBytes, 4 * (n + 11));

@@ -16,7 +16,7 @@ protected:
   void checkBudgets(uint64_t first) {
     resetStats();
     for (uint64_t seed = first; seed < first + 25; ++seed)
-      ASSERT_OK(checkSeed(seed, device(), /*forBudgets=*/true));
+      ASSERT_OK(checkSeed(seed, device(), Focus::Budgets));
     EXPECT_GT(stats().offloadedBytes, 0);
     EXPECT_GT(stats().recomputed, 0);
   }
@@ -32,6 +32,11 @@ TEST_P(RandomGraphsTest, From200) { checkFifty(200); }
 TEST_P(RandomGraphsTest, From250) { checkFifty(250); }
 TEST_P(RandomGraphsTest, BudgetsFrom0) { checkBudgets(0); }
 TEST_P(RandomGraphsTest, BudgetsFrom25) { checkBudgets(25); }
+
+TEST_P(RandomGraphsTest, Saved) {
+  for (uint64_t seed = 0; seed < 8; ++seed)
+    ASSERT_OK(checkSeed(seed, device(), Focus::Saving));
+}
 
 TEST_P(RandomGraphsTest, ClustersOnLengthsWithNoLowerBound) {
   for (uint64_t seed : {1274, 1637, 1640})

@@ -78,7 +78,8 @@ protected:
   }
 
   Result<Values> run(Value input) {
-    return executable->run({&input, 1}, {device, allocator}, nullptr);
+    Values arguments{std::move(input)};
+    return executable->run(arguments, {&allocator});
   }
 
   Device &device = emulatorDevice();

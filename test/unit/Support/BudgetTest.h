@@ -74,7 +74,7 @@ protected:
 
   /// Measures a call at the allocator, and compares it with the interpreter.
   Usage measure(const Function &function, const Values &arguments,
-                const std::optional<Budget> &budget = {}) const {
+                const Budget &budget = ample) const {
     Value expected = Value::list(interpret(function, arguments).value());
     CountingAllocator allocator(device().allocator());
     resetStats();

@@ -12,6 +12,9 @@ namespace fuser::test {
 
 using Numbers = std::vector<double>;
 
+/// Under any budget each buffer is allocated alone, where an allocator sees it.
+inline constexpr Budget ample{SIZE_MAX};
+
 /// Each test starts with the counters of `stats()` at zero.
 class JitTest : public DeviceTest {
 protected:
