@@ -107,17 +107,18 @@ void bindCompiled(nb::module_ &module) {
 
   nb::class_<SavedFunction>(module, "SavedProgram",
                             "A file, loaded for one device.")
-      .def(nb::new_([](const std::filesystem::path &path,
-                       std::string_view device, const Externals &externals) {
-             CompileOptions options = makeOptions(device, externals, false);
-             nb::gil_scoped_release released;
-             return SavedFunction::load(path, *options.device,
-                                        options.externals)
-                 .value();
-           }),
-           "path"_a, "device"_a, "externals"_a,
-           nb::sig("def __init__(self, path: str | os.PathLike[str], device: "
-                   "str, externals: dict[str, object]) -> None"));
+      .def_static(
+          "load",
+          [](const std::filesystem::path &path, std::string_view device,
+             const Externals &externals) {
+            CompileOptions options = makeOptions(device, externals, false);
+            nb::gil_scoped_release released;
+            return SavedFunction::load(path, *options.device, options.externals)
+                .value();
+          },
+          "path"_a, "device"_a, "externals"_a,
+          nb::sig("def load(path: str | os.PathLike[str], device: "
+                  "str, externals: dict[str, object]) -> SavedProgram"));
 }
 
 void bindDispatcher(nb::module_ &module) {

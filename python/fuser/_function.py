@@ -125,7 +125,7 @@ class SavedFunction(_Callable):
         memory_budget: int | str | None,
     ) -> None:
         super().__init__(False, memory_budget)
-        self._program = SavedProgram(path, device, dict[str, object](externals))
+        self._program = SavedProgram.load(path, device, dict[str, object](externals))
 
     def _build(self, device: str, types: list[ArgumentType]) -> SavedProgram:
         return self._program
