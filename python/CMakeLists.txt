@@ -8,6 +8,7 @@ find_package(nanobind 3 CONFIG REQUIRED)
 # From Python 3.12 on, one module serves all later versions.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   Bindings/Arrays.cpp
+  Bindings/BoxedGraph.cpp
   Bindings/Builder.cpp
   Bindings/Callback.cpp
   Bindings/DLPack.cpp

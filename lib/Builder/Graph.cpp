@@ -192,7 +192,8 @@ static mlir::ArrayAttr getOrders(mlir::Builder builder,
 static std::vector<Expr> addExternal(Recorder &recorder,
                                      std::optional<std::string_view> callee,
                                      const std::vector<Expr> &inputs,
-                                     const std::vector<ExprType> &results) {
+                                     const std::vector<ExprType> &results,
+                                     const CallTraits &traits = {}) {
   llvm::StringRef name = callee ? "call" : "suspend";
   std::vector<Expr> values(results.size(), recorder.toExpr({}));
   recorder.run(name, inputs, [&](Recorder &r) {
@@ -205,6 +206,12 @@ static std::vector<Expr> addExternal(Recorder &recorder,
     NamedAttrList attributes;
     if (callee)
       attributes.set("callee", r.builder.getStringAttr(*callee));
+    if (traits.isRepeatable)
+      attributes.push_back(r.getFlag("repeatable"));
+    if (traits.flops != 0)
+      attributes.set("flops", Recorder::toSize(traits.flops));
+    if (traits.workspace != 0)
+      attributes.set("workspace", Recorder::toSize(traits.workspace));
     if (!llvm::all_of(results, [](const ExprType &type) {
           return llvm::is_sorted(type.order);
         }))
@@ -219,8 +226,9 @@ static std::vector<Expr> addExternal(Recorder &recorder,
 
 std::vector<Expr> Graph::call(std::string_view callee,
                               const std::vector<Expr> &inputs,
-                              const std::vector<ExprType> &results) {
-  return addExternal(*recorder, callee, inputs, results);
+                              const std::vector<ExprType> &results,
+                              const CallTraits &traits) {
+  return addExternal(*recorder, callee, inputs, results, traits);
 }
 
 std::vector<Expr> Graph::suspend(const std::vector<Expr> &outputs,

@@ -180,6 +180,13 @@ Result<Values> Frame::resume(Values values) {
 // Memory
 //===----------------------------------------------------------------------===//
 
+size_t Frame::getHeldBytes() const {
+  size_t total = 0;
+  for (const Cell &cell : cells)
+    total += roundUp(cell.bytes, context.allocator.granularity());
+  return total;
+}
+
 void Frame::hold(size_t bytes) {
   liveBytes += bytes;
   peakBytes = std::max(peakBytes, liveBytes);

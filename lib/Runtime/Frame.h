@@ -31,6 +31,7 @@ public:
   /// refused. They must then go to `resume`.
   Status accept(const Values &values);
   Result<Values> resume(Values values);
+  size_t getHeldBytes() const;
 
 private:
   struct Cell {

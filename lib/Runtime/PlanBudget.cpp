@@ -112,7 +112,27 @@ private:
     return bytes;
   }
 
+  Problem::Cost measureCall(const PlannedCall &planned, double traffic) const {
+    const auto &call = std::get<Step::Call>(planned.step->action);
+    if (call.suspends)
+      return {};
+    auto evaluate = [&](std::optional<SizeId> size) {
+      return size ? std::max<int64_t>(plan.bindings.sizes[*size], 0) : 0;
+    };
+    auto first =
+        std::ranges::find_if(planned.arguments, [](const Place &place) {
+          return place.layout != nullptr;
+        });
+    return {charge(evaluate(call.workspace)),
+            limits.budget.costs.secondsToRun(
+                traffic, static_cast<double>(evaluate(call.flops)),
+                first == planned.arguments.end() ? DType::F32
+                                                 : first->layout->dtype)};
+  }
+
   Problem::Cost measureStep(const PlannedStep &step, double traffic) const {
+    if (const auto *call = getIf<PlannedCall>(step))
+      return measureCall(*call, traffic);
     const CostModel &costs = limits.budget.costs;
     const auto *matmul = getIf<PlannedMatmul>(step);
     if (!matmul) {
@@ -241,6 +261,7 @@ private:
     }
     plan.steps = std::move(steps);
     plan.needs.hostBytes = schedule.hostBytes;
+    plan.needs.seconds = schedule.seconds;
     plan.spareSlots = spares.size();
   }
 

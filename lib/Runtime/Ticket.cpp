@@ -51,6 +51,11 @@ Result<Values> runWithTickets(const Executable &executable, Values &arguments,
 
 size_t Ticket::size() const { return state->size; }
 
+size_t Ticket::heldBytes() const {
+  std::scoped_lock lock(state->mutex);
+  return state->call ? state->call->frame.getHeldBytes() : 0;
+}
+
 Result<Values> Ticket::resume(const Values &values) const {
   return resume(Values(values));
 }

@@ -14,6 +14,8 @@ void bindBuilder(nb::module_ &module);
 void bindOps(nb::module_ &module);
 /// Compiling and calling.
 void bindFunctions(nb::module_ &module);
+/// Calls from `torch.compile`.
+void bindBoxedGraph(nb::module_ &module);
 
 } // namespace fuser::python
 

@@ -170,7 +170,17 @@ void bindGraph(nb::module_ &module) {
            "stream"_a = 0)
       .def("normal", checked(&Graph::normal), "shape"_a, "dtype"_a, "seed"_a,
            "stream"_a = 0)
-      .def("call", checked(&Graph::call), "callee"_a, "inputs"_a, "results"_a)
+      .def(
+          "call",
+          [](Graph &graph, std::string_view callee,
+             const std::vector<Expr> &inputs,
+             const std::vector<ExprType> &results, bool isRepeatable,
+             Extent flops, Extent workspace) {
+            return checked(&Graph::call)(graph, callee, inputs, results,
+                                         {isRepeatable, flops, workspace});
+          },
+          "callee"_a, "inputs"_a, "results"_a, nb::kw_only(),
+          "repeatable"_a = false, "flops"_a = 0, "workspace"_a = 0)
       .def("suspend", checked(&Graph::suspend), "outputs"_a, "inputs"_a)
       .def("locate", &Graph::locate, "location"_a);
 }

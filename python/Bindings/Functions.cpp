@@ -2,12 +2,10 @@
 
 #include "Callback.h"
 #include "Dispatcher.h"
-#include "Torch.h"
 #include "fuser/Builder/Graph.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
@@ -35,41 +33,6 @@ makeBudget(const std::optional<std::variant<size_t, std::string>> &bytes) {
   const auto *text = std::get_if<std::string>(&*bytes);
   return Budget{text ? parseBytes(*text).value() : std::get<size_t>(*bytes)};
 }
-
-/// A graph of `torch.compile`. It takes one list, which it clears so that each
-/// input can be freed after its last use.
-struct BoxedGraph {
-  nb::list call(nb::list given) const {
-    std::shared_ptr<Exchange> exchange = makeTorchExchange(function.device());
-    Values values;
-    values.reserve(inputs.size());
-    for (auto [position, passing] : inputs)
-      values.push_back(
-          exchange->toValue(position < 0 ? nb::handle(constants.at(~position))
-                                         : nb::handle(given[position]),
-                            passing));
-    given.clear();
-
-    Values returned = exchange->run([&](CallOptions options) {
-      options.replay = replays;
-      return function.call(std::move(values), options);
-    });
-    nb::list outputs;
-    for (size_t i = 0; i < returned.size(); ++i)
-      if (results.at(i) != Passing::Hidden)
-        outputs.append(exchange->toPython(returned[i], results[i]));
-    return outputs;
-  }
-
-  Function function;
-  /// Where each argument is in the list. A negative position `p` stands for the
-  /// constant `~p`.
-  std::vector<std::pair<Py_ssize_t, Passing>> inputs;
-  std::vector<nb::object> constants;
-  std::vector<Passing> results;
-  bool callsBack;
-  bool replays = false;
-};
 
 void bindCompiled(nb::module_ &module) {
   nb::class_<CompiledKernel>(module, "Kernel", "One variant of a segment.")
@@ -165,38 +128,11 @@ void bindDispatcher(nb::module_ &module) {
           nb::sig("def call_prepared(self, *args: object) -> typing.Any"));
 }
 
-void bindBoxedGraph(nb::module_ &module) {
-  nb::enum_<Passing>(module, "Passing")
-      .value("VALUE", Passing::Value)
-      .value("LAZY", Passing::Lazy)
-      .value("ELEMENT", Passing::Element)
-      .value("OBJECT", Passing::Object)
-      .value("LAST_OBJECT", Passing::LastObject)
-      .value("HIDDEN", Passing::Hidden);
-
-  nb::class_<Callback>(module, "Callback")
-      .def(nb::init<nb::object, std::vector<Passing>, std::vector<Passing>>(),
-           "function"_a, "operands"_a, "results"_a);
-
-  nb::class_<BoxedGraph>(module, "BoxedGraph", nb::dynamic_attr(),
-                         nb::is_weak_referenceable())
-      .def(nb::init<Function, decltype(BoxedGraph::inputs),
-                    std::vector<nb::object>, std::vector<Passing>, bool>(),
-           "program"_a, "inputs"_a, "constants"_a, "results"_a, "calls_back"_a)
-      .def("__call__", &BoxedGraph::call,
-           nb::sig("def __call__(self, inputs: list[typing.Any], /) -> "
-                   "list[typing.Any]"))
-      .def_rw("replays", &BoxedGraph::replays)
-      .def_ro("calls_back", &BoxedGraph::callsBack)
-      .def_ro("program", &BoxedGraph::function);
-}
-
 } // namespace
 
 void bindFunctions(nb::module_ &module) {
   bindCompiled(module);
   bindDispatcher(module);
-  bindBoxedGraph(module);
 }
 
 } // namespace fuser::python

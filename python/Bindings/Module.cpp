@@ -68,8 +68,11 @@ NB_MODULE(_core, module) {
       "ops", "The operations that a traced function can apply.");
   bindOps(ops);
   bindFunctions(module);
+  bindBoxedGraph(module);
 
   module.def("version", [] { return FUSER_VERSION; });
+  module.def("parse_bytes",
+             [](std::string_view text) { return parseBytes(text).value(); });
   module.def("counters", getCounters);
   module.def("reset_counters", resetStats);
   module.def(

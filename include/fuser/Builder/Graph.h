@@ -33,6 +33,16 @@ struct ExprType {
   Dims order;
 };
 
+/// What a budget may assume of a function that a program calls.
+struct CallTraits {
+  /// Whether it has no effects, and gives the same bits for the same operands.
+  bool isRepeatable = false;
+  /// The operations of a matrix product that would take as long.
+  Extent flops = 0;
+  /// The device bytes that it allocates for itself while it runs.
+  Extent workspace = 0;
+};
+
 /// A function under construction. Copies share it, and only one thread may use
 /// it at a time. No op fails on its own: the graph keeps the first error, and
 /// `compile` returns it.
@@ -74,7 +84,8 @@ public:
   /// Calls the function of that name in `CompileOptions::externals`.
   std::vector<Expr> call(std::string_view callee,
                          const std::vector<Expr> &inputs,
-                         const std::vector<ExprType> &results);
+                         const std::vector<ExprType> &results,
+                         const CallTraits &traits = {});
   /// Returns `outputs` and a `Ticket` to the caller, who resumes that with
   /// values of the types `inputs`. This ends a forward pass and starts its
   /// backward.

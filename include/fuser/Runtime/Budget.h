@@ -49,6 +49,8 @@ struct MemoryNeeds {
   size_t hostBytes = 0;
   /// False if these figures end at a step whose results bind new symbols.
   bool isComplete = true;
+  /// The time that the cost model expects, under the budget if one is given.
+  double seconds = 0;
 };
 
 /// Reads a byte count such as `4096`, `2.5GiB` or `500 MB`, and rounds it down.

@@ -78,6 +78,8 @@ struct Step {
     /// If so, there is no callee: the caller gets the values read, and a ticket
     /// that takes the results.
     bool suspends = false;
+    /// As in `fusion.call`.
+    std::optional<SizeId> flops, workspace;
   };
   /// Waits for a buffer of one element, and makes a scalar of it.
   struct Item {};

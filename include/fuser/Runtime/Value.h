@@ -23,6 +23,9 @@ public:
 
   /// How many values `resume` takes.
   size_t size() const;
+  /// The device bytes that it keeps, as its budget counts them: what the call
+  /// has returned is among them. 0 once it is spent.
+  size_t heldBytes() const;
   /// Goes on with the call, on its stream and within its budget, and returns as
   /// a call does. That spends the ticket, unless the values are refused. A
   /// tensor that is moved in is freed after its last use.

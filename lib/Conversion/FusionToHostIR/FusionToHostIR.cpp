@@ -233,8 +233,10 @@ private:
     SmallVector<Value> inputs = materialize(ValueRange(op->getOperands()));
     Operation *step;
     if (auto call = dyn_cast<CallOp>(*op))
-      step = hostir::CallOp::create(builder, op.getLoc(), types,
-                                    call.getCalleeAttr(), inputs);
+      step = hostir::CallOp::create(
+          builder, op.getLoc(), types, call.getCalleeAttr(), inputs,
+          call.getRepeatableAttr(), call.getFlopsAttr(),
+          call.getWorkspaceAttr());
     else
       step = hostir::SuspendOp::create(builder, op.getLoc(), types, inputs);
     values.map(op->getResults(), step->getResults());

@@ -43,7 +43,9 @@ void DataflowBuilder::write(BufferId id, TaskId task) {
        .isEvictable = buffer.isEvictable && !buffer.isHandedOut});
   buffer.content = flow.contents.size() - 1;
   flow.tasks[task].writes.push_back(buffer.content);
-  flow.tasks[task].isRepeatable &= buffer.isOwned;
+  // What a call writes is new, scalars too.
+  if (!buffer.isOwned && flow.tasks[task].kind != Task::Kind::Call)
+    flow.tasks[task].isRepeatable = false;
 }
 
 TaskId DataflowBuilder::addTask(Task::Kind kind,
@@ -51,7 +53,7 @@ TaskId DataflowBuilder::addTask(Task::Kind kind,
                                 std::span<const BufferId> writes,
                                 bool isRepeatable) {
   TaskId task = flow.tasks.size();
-  flow.tasks.push_back({kind, isRepeatable && kind == Task::Kind::Compute});
+  flow.tasks.push_back({kind, isRepeatable && kind != Task::Kind::Suspend});
   for (BufferId buffer : reads) {
     read(buffer, task);
     if (kind != Task::Kind::Suspend)

@@ -205,8 +205,9 @@ Result<MemoryNeeds> findNeeds(const Problem &problem) {
   FUSER_CHECK(checkTotal(problem));
   Timeline timeline(problem, getWrittenOrder(problem.flow));
   return MemoryNeeds{
-      static_cast<size_t>(timeline.getPeak()),
-      static_cast<size_t>(std::ranges::max(timeline.getFloors()))};
+      .peak = static_cast<size_t>(timeline.getPeak()),
+      .floor = static_cast<size_t>(std::ranges::max(timeline.getFloors())),
+      .seconds = static_cast<double>(timeline.times.back()) / 1e9};
 }
 
 Result<Schedule> plan(const Problem &problem, const Budget &budget,

@@ -7,12 +7,17 @@
 namespace fuser::memory {
 namespace {
 
-/// Leaves out the runs whose every write is dropped before it is read.
+/// Leaves out the runs whose every write is dropped before it is read, but for
+/// the first of each call.
 void eraseUnread(const Dataflow &flow, Sequence &sequence) {
+  std::vector<uint32_t> runsLeft(flow.tasks.size());
+  for (TaskId id : sequence)
+    ++runsLeft[id];
   std::vector<bool> isWanted(flow.contents.size());
   for (TaskId &id : std::views::reverse(sequence)) {
     const Task &task = flow.tasks[id];
-    bool isNeeded = !task.isRepeatable;
+    bool isNeeded = !task.isRepeatable ||
+                    (--runsLeft[id] == 0 && task.kind == Task::Kind::Call);
     for (ContentId written : task.writes) {
       isNeeded |= isWanted[written];
       isWanted[written] = false;

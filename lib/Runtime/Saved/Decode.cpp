@@ -86,7 +86,8 @@ struct Decoder {
                                  readAll(launch->checks())};
     else if (const format::Call *call = stored.action_as_Call())
       step.action = Step::Call{call->callee()->str(), readAll(call->results()),
-                               call->binds_symbols(), call->suspends()};
+                               call->binds_symbols(), call->suspends(),
+                               call->flops(),         call->workspace()};
     else if (const format::Matmul *matmul = stored.action_as_Matmul())
       step.action = Step::Matmul{matmul->allow_tf32()};
     else if (stored.action_as_Item())

@@ -95,9 +95,9 @@ private:
                                 builder.CreateVectorOfStrings(launch.checks));
   }
   auto add(const Step::Call &call) {
-    return format::CreateCall(builder, add(call.callee),
-                              addAll<format::Port>(call.results),
-                              call.bindsSymbols, call.suspends);
+    return format::CreateCall(
+        builder, add(call.callee), addAll<format::Port>(call.results),
+        call.bindsSymbols, call.suspends, call.flops, call.workspace);
   }
 
   Offset<format::Step> add(const Step &step) {

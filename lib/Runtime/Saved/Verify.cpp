@@ -53,7 +53,8 @@ public:
       for (const Step &step : phase.steps) {
         const auto *call = std::get_if<Step::Call>(&step.action);
         bool ends = !isLast && &step == &phase.steps.back();
-        if (ends != (call && call->bindsSymbols) || !exist(step.reads))
+        if (ends != (call && call->bindsSymbols) || !exist(step.reads) ||
+            (call && !(isKnown(call->flops) && isKnown(call->workspace))))
           return false;
         if (ends)
           std::tie(ports, entering) = std::tie(call->results, step.writes);
@@ -71,6 +72,9 @@ public:
 
 private:
   bool isKnown(SizeId size) const { return size < known; }
+  bool isKnown(std::optional<SizeId> size) const {
+    return !size || isKnown(*size);
+  }
   bool areKnown(const std::vector<SizeId> &sizes) const {
     return all_of(sizes, [&](SizeId size) { return isKnown(size); });
   }
@@ -84,8 +88,7 @@ private:
            (slot.isBuffer ? !slot.bits
                           : slot.sizes.empty() && slot.root == id) &&
            areKnown(slot.sizes) && areKnown(slot.strides) &&
-           (!slot.offset || isKnown(*slot.offset)) &&
-           (!slot.bits || isKnown(*slot.bits)) &&
+           isKnown(slot.offset) && isKnown(slot.bits) &&
            (slot.root == id ||
             (slot.root < id && program.slots[slot.root].root == slot.root &&
              program.slots[slot.root].isBuffer && exists(slot.root)));

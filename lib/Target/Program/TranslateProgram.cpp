@@ -166,9 +166,10 @@ private:
   void addStep(decltype(Step::action) action, Operation *op, ValueRange reads,
                ValueRange writes) {
     auto recipe = dyn_cast<RecipeOp>(op->getParentOp());
-    Step &step = program.phases.back().steps.emplace_back(
-        Step{std::move(action), lookUp(reads), lookUp(writes),
-             static_cast<bool>(recipe), recipe && recipe.getSpare()});
+    auto call = dyn_cast<CallOp>(op);
+    Step &step = program.phases.back().steps.emplace_back(Step{
+        std::move(action), lookUp(reads), lookUp(writes),
+        recipe || (call && call.getRepeatable()), recipe && recipe.getSpare()});
     if (step.isTask())
       step.location = describeLocation(op->getLoc());
   }
@@ -220,7 +221,16 @@ private:
             op->getOperands().take_back());
   }
 
-  void add(CallOp op) { addCall({op.getCallee().str()}, op); }
+  void add(CallOp op) {
+    auto lower = [&](Size size) {
+      return size ? std::optional(sizes.lower(size)) : std::nullopt;
+    };
+    addCall({.callee = op.getCallee().str(),
+             .flops = lower(op.getFlopsAttr()),
+             .workspace = lower(op.getWorkspaceAttr())},
+            op);
+  }
+
   void add(SuspendOp op) { addCall({.suspends = true}, op); }
 
   void addCall(Step::Call call, Operation *op) {

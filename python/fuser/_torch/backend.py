@@ -1,6 +1,5 @@
 """The entry point that `torch.compile(backend="fuser")` finds."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,12 +8,19 @@ from torch.fx import GraphModule
 
 from fuser._core import BoxedGraph
 from fuser._torch import private
+from fuser._torch.budget.halves import Halves
+from fuser._torch.budget.step import Step, wrap_inference
 from fuser._torch.decompositions import get_decompositions
 from fuser._torch.input_views import view_updated_inputs
+from fuser._torch.options import Options
 from fuser._torch.saving import prefer_recomputing
 from fuser._torch.seeds import seed_random_ops
 from fuser._torch.shortcut import find_shortcut
 from fuser._torch.translator import Translator
+
+
+def _allows_tf32() -> bool:
+    return bool(torch.backends.cuda.matmul.fp32_precision == "tf32")
 
 
 def compile_aten(
@@ -23,31 +29,45 @@ def compile_aten(
     """Compiles a graph of functional ATen ops, with example values in its nodes."""
     private.decline_donations()
     seed_random_ops(module)
-    allow_tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32"
-    compiled = Translator(module, inputs).translate(allow_tf32)
+    compiled = Translator(module, inputs).translate(_allows_tf32())
     compiled.replays = replays
     private.mark_boxed(compiled)
     return compiled
 
 
-def _compile_forward(
-    module: GraphModule, inputs: Sequence[Any], replays: bool
-) -> BoxedGraph:
-    view_updated_inputs(module)
-    return compile_aten(module, inputs, replays)
+def make_aot_options(
+    options: Options | None = None, replays: bool = False
+) -> dict[str, Any]:
+    """For the compilation of one graph."""
+    options = options or Options()
+    step: Step | None = None
 
+    def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
+        nonlocal step
+        seed_random_ops(joint)
+        prefer_recomputing(joint)
+        forward, backward = private.partition(joint, *args, **kwargs)
+        halves = Halves(forward, backward, kwargs["num_fwd_outputs"])
+        if options.may_have_budget:
+            halves.add_carrier()
+        step = Step(halves, options, _allows_tf32())
+        return forward, backward
 
-def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
-    seed_random_ops(joint)
-    prefer_recomputing(joint)
-    return private.partition(joint, *args, **kwargs)
+    def compile_forward(module: GraphModule, inputs: Sequence[Any]) -> Any:
+        view_updated_inputs(module)
+        compiled = compile_aten(module, inputs, replays)
+        if step:
+            return step.wrap_forward(compiled)
+        return wrap_inference(compiled, options)
 
+    def compile_backward(module: GraphModule, inputs: Sequence[Any]) -> Any:
+        compiled = compile_aten(module, inputs, replays)
+        return step.wrap_backward(compiled) if step else compiled
 
-def make_aot_options(replays: bool = False) -> dict[str, Any]:
     return {
-        "fw_compiler": functools.partial(_compile_forward, replays=replays),
-        "bw_compiler": functools.partial(compile_aten, replays=replays),
-        "partition_fn": _partition,
+        "fw_compiler": compile_forward,
+        "bw_compiler": compile_backward,
+        "partition_fn": partition,
         "decompositions": get_decompositions(),
         "keep_inference_input_mutations": True,
     }
@@ -61,16 +81,15 @@ def compile_graph(
     options: Mapping[str, Any] | None = None,
 ) -> Callable[..., Any]:
     """Compiles a graph that Dynamo has captured. The modes are Inductor's."""
-    if options:
-        raise ValueError(f"the fuser backend has no options {sorted(options)}")
-    aot_options = make_aot_options(replays=mode == "reduce-overhead")
+    aot_options = make_aot_options(Options(options), replays=mode == "reduce-overhead")
     is_plain_mode = not torch.is_grad_enabled() and not private.is_autocast_enabled()
     shortcut = None
 
-    def compile_inference(graph: GraphModule, examples: Sequence[Any]) -> BoxedGraph:
+    def compile_inference(graph: GraphModule, examples: Sequence[Any]) -> Any:
         nonlocal shortcut
-        compiled: BoxedGraph = aot_options["fw_compiler"](graph, examples)
-        shortcut = find_shortcut(graph, compiled, inputs, is_plain_mode)
+        compiled = aot_options["fw_compiler"](graph, examples)
+        if isinstance(compiled, BoxedGraph):
+            shortcut = find_shortcut(graph, compiled, inputs, is_plain_mode)
         return compiled
 
     wrap = private.aot_autograd(**aot_options, inference_compiler=compile_inference)

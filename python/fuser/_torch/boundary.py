@@ -13,8 +13,10 @@ from fuser._core import (
     Graph,
     Passing,
     Program,
+    Resumption,
     Type,
 )
+from fuser._torch.budget.traits import Traits
 
 
 @dataclass(eq=False)
@@ -29,6 +31,11 @@ class Handle:
 
 Operand = Expr | Extent | int | Handle
 HANDLE = Type(DType.int64)
+_UNKNOWN = Traits()
+
+
+def _receive(types: Sequence[Type]) -> list[Passing]:
+    return [Passing.OBJECT if x is HANDLE else Passing.LAZY for x in types]
 
 
 class Boundary:
@@ -38,7 +45,11 @@ class Boundary:
         self._constants: list[object] = []
         self._calls: dict[str, tuple[object, list[Passing], Sequence[Passing]]] = {}
         self._results: list[Passing] = []
+        self._suspension: tuple[list[Passing], list[Passing]] | None = None
+        self._received: list[Expr] = []
         self._last_uses: dict[Handle, tuple[list[Passing], int]] = {}
+        self._lasting: set[Handle] = set()
+        """Those that a call may read again."""
 
     def add_constant(self, value: object) -> int:
         """Returns a position that `feed` takes as it takes an input's."""
@@ -60,13 +71,32 @@ class Boundary:
         function: Callable[[list[Any]], list[Any]],
         operands: Sequence[Operand],
         results: Sequence[Type],
+        traits: Traits = _UNKNOWN,
     ) -> list[Expr]:
         passings: list[Passing] = []
         values = [x for operand in operands for x in self._pass(operand, passings)]
         name = f"{name}.{len(self._calls)}"
-        returned = [Passing.OBJECT if x is HANDLE else Passing.LAZY for x in results]
-        self._calls[name] = function, passings, returned
-        return self._graph.call(name, values, results)
+        self._calls[name] = function, passings, _receive(results)
+        # An object would go on using the memory that its anchors first had.
+        handles = [x for x in operands if isinstance(x, Handle)]
+        is_repeatable = traits.is_repeatable and not any(x.anchors for x in handles)
+        if is_repeatable:
+            self._lasting.update(handles)
+        return self._graph.call(
+            name,
+            values,
+            results,
+            repeatable=is_repeatable,
+            flops=traits.flops,
+            workspace=traits.workspace,
+        )
+
+    def suspend(self, outputs: Sequence[Operand], inputs: Sequence[Type]) -> list[Expr]:
+        passings: list[Passing] = []
+        values = [x for output in outputs for x in self._pass(output, passings)]
+        self._suspension = passings, _receive(inputs)
+        self._received = self._graph.suspend(values, inputs)
+        return self._received
 
     def output(self, operand: Operand) -> None:
         for value in self._pass(operand, self._results):
@@ -77,14 +107,23 @@ class Boundary:
         self._results.append(Passing.HIDDEN)
 
     def compile(self, device: str, allow_tf32: bool) -> BoxedGraph:
-        for passings, position in self._last_uses.values():
-            passings[position] = Passing.LAST_OBJECT
+        # Autograd holds the tangents to the end, so a budget must count them.
+        for value in self._received:
+            self._graph.output(value)
+            self._results.append(Passing.HIDDEN)
+        for handle, (passings, position) in self._last_uses.items():
+            if handle not in self._lasting:
+                passings[position] = Passing.LAST_OBJECT
         externals: dict[str, object] = {
             name: Callback(*call) for name, call in self._calls.items()
         }
         program = Program.from_graph(self._graph, device, externals, allow_tf32)
+        results, resumption = self._results, None
+        if self._suspension:
+            results, received = self._suspension
+            resumption = Resumption(received, self._results)
         return BoxedGraph(
-            program, self._inputs, self._constants, self._results, bool(externals)
+            program, self._inputs, self._constants, results, resumption, bool(externals)
         )
 
     def _pass(

@@ -1,6 +1,7 @@
 """What a node of an ATen graph is and does, whatever the program makes of it."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -9,12 +10,28 @@ from torch.fx import Node
 from fuser._torch import private
 
 
+def suspend(*results: Any) -> Any:
+    """In a joint graph, hands out the results and returns the tangents."""
+    raise AssertionError("only a program can suspend")
+
+
+def saved(tensor: torch.Tensor) -> torch.Tensor:
+    """In a joint graph, a tensor as the backward pass finds it in memory."""
+    return tensor
+
+
 def example_of(node: Node) -> Any:
     return node.meta.get("val")
 
 
 def tensors_in(value: object) -> list[torch.Tensor]:
     return [x for x in private.tree_leaves(value) if isinstance(x, torch.Tensor)]
+
+
+def find_device(nodes: Iterable[Node]) -> torch.device:
+    """The first GPU, or else the CPU."""
+    devices = (x.device for node in nodes for x in tensors_in(example_of(node)))
+    return next((x for x in devices if x.type == "cuda"), torch.device("cpu"))
 
 
 def operand_tensors(node: Node) -> list[torch.Tensor]:

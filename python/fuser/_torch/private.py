@@ -5,7 +5,7 @@ stack is imported only by the functions that need it.
 """
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -58,6 +58,28 @@ def mutates(op: object) -> bool:
 def overload_name(op: OpOverload) -> tuple[str, str]:
     """As in `("add", "Tensor")`."""
     return op._opname, op._overloadname
+
+
+def name_arguments(
+    op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> dict[str, Any]:
+    defaults = {x.name: x.default_value for x in op._schema.arguments}
+    return {**defaults, **dict(zip(defaults, args, strict=False)), **kwargs}
+
+
+def passes_token(op: object) -> bool:
+    """Whether it wraps an op with effects, to keep that in order."""
+    return isinstance(op, HigherOrderOperator) and op.name() == "with_effects"
+
+
+def find_version(value: object) -> int | None:
+    """A number that changes when a tensor is updated in place."""
+    is_counted = isinstance(value, Tensor) and not value.is_inference()
+    return value._version if is_counted else None  # type: ignore[attr-defined]
+
+
+def has_saved_tensor_hooks() -> bool:
+    return _C._autograd._top_saved_tensors_default_hooks(True) is not None
 
 
 def find_fastest_form(op: OpOverload) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ A node can have three forms in the program, and each is made when first needed:
   cannot hold, and of views that it cannot express.
 """
 
+import functools
 import logging
 import operator
 from collections.abc import Sequence
@@ -20,11 +21,14 @@ from torch.fx import GraphModule, Node
 from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
 from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
+from fuser._torch.budget.draws import Draws
+from fuser._torch.budget.traits import Traits, find_traits
 from fuser._torch.input_views import VIEWS_UPDATE
 from fuser._torch.lowerings import Op, find_lowering
 from fuser._torch.lowerings.random import seeded
 from fuser._torch.nodes import (
     example_of,
+    find_device,
     has_effects,
     is_asynchronous,
     is_update,
@@ -32,6 +36,8 @@ from fuser._torch.nodes import (
     may_be_token,
     operand_storages,
     operand_tensors,
+    saved,
+    suspend,
     tensors_in,
 )
 from fuser._torch.sizes import Sizes
@@ -49,6 +55,10 @@ _SCALARS: dict[type, DType] = {
     torch.SymInt: DType.int64,
     torch.SymFloat: DType.float64,
 }
+
+
+def _call_with_draws(function: fallback.Fallback, operands: list[Any]) -> Any:
+    return operands.pop().run(function, operands)
 
 
 class Translator:
@@ -76,10 +86,8 @@ class Translator:
                 constant = node.meta["val"] = operator.attrgetter(node.target)(module)
                 self._positions[node] = self._boundary.add_constant(constant)
 
-        devices = (x.device for x in tensors_in([*map(example_of, self._nodes)]))
-        self._device = next(
-            (x for x in devices if x.type == "cuda"), torch.device("cpu")
-        )
+        self._device = find_device(self._nodes)
+        self._is_joint = any(x.target is suspend for x in self._nodes)
         self._updates = {x.args[0]: x for x in self._nodes if is_update(x)}
         self._returned = operand_storages(self._nodes[-1])
         self._is_pure = not any(map(has_effects, self._nodes))
@@ -254,6 +262,10 @@ class Translator:
             return
         if node.target is operator.getitem:
             return self._add_part(node)
+        if node.target is saved:
+            return self._save(node)
+        if node.target is suspend:
+            return self._suspend(node)
         if isinstance(val, torch.SymInt) and self._sizes.knows(val):
             return
 
@@ -292,6 +304,26 @@ class Translator:
             self._sources[node] = whole
         if whole in self._virtual:
             self._virtual.add(node)
+
+    def _save(self, node: Node) -> None:
+        source = node.all_input_nodes[0]
+        if self._has_memory(source):
+            self._values[node] = self._memories[node] = self._memory(source)
+        else:
+            self._handles[node] = self._handle(source)
+
+    def _suspend(self, node: Node) -> None:
+        outputs = [self._output(x) for x in node.args]
+        types = [
+            self._declare_result(val) if self._fits(val) else HANDLE
+            for val in example_of(node)
+        ]
+        received = self._boundary.suspend(outputs, types)
+        for tangent, kind, value in zip(node.users, types, received, strict=True):
+            if kind is HANDLE:
+                self._handles[tangent] = Handle(value)
+            else:
+                self._values[tangent] = self._memories[tangent] = value
 
     def _lower(self, node: Node, source: Expr | None = None) -> Any:
         lowering = find_lowering(node.target)
@@ -349,6 +381,7 @@ class Translator:
                 and not (path and may_be_token(val))
             )
 
+        traits = find_traits(node, self._sizes)
         results = dict(fallback.find_results(node))
         types = [
             self._declare_result(example_of(result))
@@ -357,12 +390,22 @@ class Translator:
             for result, path in results.items()
         ]
         owned = [i for i, kind in enumerate(types) if kind is not HANDLE]
-        function = fallback.Fallback(node, [*results.values()], owned)
+        function: Any = fallback.Fallback(node, [*results.values()], owned)
+        if traits.is_random and self._is_joint:
+            function = functools.partial(_call_with_draws, function)
+            operands.append(self._make_draws())
+        elif traits.is_random:
+            traits = Traits(flops=traits.flops)
         name = getattr(node.target, "__name__", "call")
-        returned = self._boundary.call(name, function, operands, types)
+        returned = self._boundary.call(name, function, operands, types, traits)
         for result, kind, value in zip(results, types, returned, strict=True):
             if kind is not HANDLE:
                 self._values[result] = value
             else:
                 kept = anchors if uses_operands(example_of(result)) else ()
                 self._handles[result] = Handle(value, kept)
+
+    def _make_draws(self) -> Handle:
+        device = self._device
+        made = self._boundary.call("draws", lambda _: [Draws(device)], [], [HANDLE])
+        return Handle(made[0])

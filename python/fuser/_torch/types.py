@@ -31,7 +31,11 @@ def example(size: Any) -> int:
         return size
     if (seen := private.example_size(size)) is not None:
         return seen
-    expression, _ = private.symbolic(size)
+    return guess(private.symbolic(size)[0])
+
+
+def guess(expression: Any) -> int:
+    """A value for a SymPy expression whose symbols tracing has not seen."""
     return int(expression.subs(dict.fromkeys(expression.free_symbols, 4096)))
 
 

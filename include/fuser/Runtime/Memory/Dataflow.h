@@ -37,7 +37,7 @@ struct Task {
   enum class Kind : uint8_t {
     /// May run wherever its reads and writes allow.
     Compute,
-    /// Allocates what it writes, and keeps its order among the calls.
+    /// Allocates what it writes. The first runs of calls keep their order.
     Call,
     /// The first or the last task.
     Barrier,

@@ -309,6 +309,9 @@ void mergeEqualOps(Block &body) {
   DenseMap<llvm::hash_code, TinyPtrVector<Operation *>> known(
       body.getOperations().size());
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    // A backward pass repeats an op in order not to keep its result.
+    if (isa<SuspendOp>(op))
+      known.clear();
     if (!isPure(&op))
       continue;
     auto &similar = known[Equivalence::computeHash(

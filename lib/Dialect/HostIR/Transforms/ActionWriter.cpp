@@ -105,12 +105,12 @@ private:
     }
     for (ContentId written : task.writes)
       if (const Content &content = flow.contents[written];
-          content.isOwned && !values[written])
+          content.isOwned && task.kind != Task::Kind::Compute)
         values[written] = fixed.lookup(host.buffers[content.buffer]);
   }
 
   void insert(Operation *step, TaskId id) {
-    if (!isRecipe[id]) {
+    if (!isRecipe[id] || isa<CallOp>(step)) {
       builder.insert(step);
       return;
     }

@@ -61,12 +61,30 @@ private:
     return type ? hostir::getBytes(type, facts).getConstant() : 0;
   }
 
+  memory::Problem::Cost measure(CallOp call, double traffic) {
+    auto evaluate = [](fusion::Size size) {
+      return std::max<int64_t>(size ? size.getConstant().value_or(0) : 0, 0);
+    };
+    auto types = call.getOperandTypes();
+    auto first = llvm::find_if(types, llvm::IsaPred<BufferType>);
+    return {memory::charge(evaluate(call.getWorkspaceAttr()), granularity),
+            model.secondsToRun(
+                traffic, static_cast<double>(evaluate(call.getFlopsAttr())),
+                first == types.end()
+                    ? DType::F32
+                    : cast<BufferType>(*first).getTensor().getDType())};
+  }
+
   memory::Problem::Cost measure(Operation *step) {
+    if (isa<SuspendOp>(step))
+      return {};
     double traffic = 0;
     for (ValueRange values :
          {ValueRange(step->getOperands()), ValueRange(step->getResults())})
       for (mlir::Value value : values)
         traffic += static_cast<double>(getBytes(value).value_or(0));
+    if (auto call = dyn_cast<CallOp>(step))
+      return measure(call, traffic);
     auto matmul = dyn_cast<MatmulOp>(step);
     if (!matmul)
       return {0, model.secondsToRun(traffic)};
@@ -92,6 +110,8 @@ struct OffloadPass final : impl::OffloadPassBase<OffloadPass> {
     SymbolTable symbols(getOperation());
     // Atomic sums differ from run to run, and a compiled kernel may hold some.
     auto isRepeatable = [&](Operation *step) {
+      if (auto call = dyn_cast<CallOp>(step))
+        return call.getRepeatable();
       auto launch = dyn_cast<LaunchOp>(step);
       if (!launch)
         return isa<MatmulOp>(step);

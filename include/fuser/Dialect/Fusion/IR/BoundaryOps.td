@@ -86,12 +86,27 @@ def Fusion_CallOp : Fusion_Op<"call", [Fusion_ExternalInterface]> {
     %kept = fusion.call "nonzero"(%x)
         : (!fusion.tensor<[n], f32>) -> !fusion.tensor<[k], i64>
     ```
+
+    The rest is for memory budgets. A `repeatable` function has no effects, and
+    gives the same bits for the same operands, so a call may run it again.
+    `flops` is its work, as the operations of a matrix product in the type of
+    its first tensor that would take as long. `workspace` is the device bytes
+    that it allocates for itself while it runs.
+
+    ```mlir
+    %y = fusion.call repeatable "attend"(%x)
+        {flops = #fusion.size<256*n*n>, workspace = #fusion.size<4*n>}
+        : (!fusion.tensor<[n, 64], f16>) -> !fusion.tensor<[n, 64], f16>
+    ```
   }];
   let arguments = (ins StrAttr:$callee, Variadic<Fusion_TensorOrScalar>:$inputs,
-                       Fusion_OrdersAttr:$orders);
+                       Fusion_OrdersAttr:$orders, UnitAttr:$repeatable,
+                       OptionalAttr<Fusion_Size>:$flops,
+                       OptionalAttr<Fusion_Size>:$workspace);
   let results = (outs Variadic<Fusion_TensorOrScalar>:$results);
   let assemblyFormat = [{
-    $callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
+    (`repeatable` $repeatable^)? $callee `(` $inputs `)` attr-dict `:`
+    functional-type($inputs, $results)
   }];
 }
 

@@ -183,7 +183,8 @@ def HostIR_CallOp : HostIR_Op<"call", [MemoryEffects<[MemRead, MemWrite]>]> {
   let description = [{
     The function allocates its results, and the program then owns them. Their
     dimensions may bind new symbols. A result that comes with other strides than
-    its type's, misaligned or with other owners is copied.
+    its type's, misaligned or with other owners is copied. The attributes are
+    those of `fusion.call`. A repeatable call is its own recipe.
 
     ```mlir
     %kept = hostir.call "nonzero"(%x)
@@ -191,10 +192,13 @@ def HostIR_CallOp : HostIR_Op<"call", [MemoryEffects<[MemRead, MemWrite]>]> {
     ```
   }];
   let arguments = (ins StrAttr:$callee,
-                       Arg<Variadic<HostIR_BufferOrScalar>, "", [MemRead]>:$inputs);
+                       Arg<Variadic<HostIR_BufferOrScalar>, "", [MemRead]>:$inputs,
+                       UnitAttr:$repeatable, OptionalAttr<Fusion_Size>:$flops,
+                       OptionalAttr<Fusion_Size>:$workspace);
   let results = (outs Res<Variadic<HostIR_BufferOrScalar>, "", [MemAlloc]>:$results);
   let assemblyFormat = [{
-    $callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
+    (`repeatable` $repeatable^)? $callee `(` $inputs `)` attr-dict `:`
+    functional-type($inputs, $results)
   }];
 }
 

@@ -1,0 +1,1 @@
+"""Training steps within a memory budget."""
