@@ -262,6 +262,23 @@ std::optional<Buffer> BufferPlan::findArgumentBuffer(OpResult result,
   return buffer;
 }
 
+std::optional<Buffer> BufferPlan::findReshaped(Value value,
+                                               TensorType type) const {
+  auto own = dyn_cast<TensorType>(value.getType());
+  if (!own || own.getElementType() != type.getElementType() ||
+      own.getNumElements() != type.getNumElements())
+    return std::nullopt;
+  Buffer buffer = buffers.at(value);
+  if (own == type)
+    return buffer;
+  std::optional<Sizes> strides = getReshapedStrides(
+      own.getShape(), buffer.type.getStrides(), type.getShape());
+  if (!strides)
+    return std::nullopt;
+  buffer.type = BufferType::get(type, *strides);
+  return buffer;
+}
+
 std::optional<Buffer> BufferPlan::findDyingBuffer(OpResult result, Step &step) {
   OpOperand *scattered = getScatteredOperand(result);
   if (!scattered && !(reuseInPlace && isa<SegmentOp>(step.op)))
@@ -272,9 +289,11 @@ std::optional<Buffer> BufferPlan::findDyingBuffer(OpResult result, Step &step) {
   bool takesAnyOrder = scattered && !targets.contains(result);
   for (OpOperand &operand :
        scattered ? MutableArrayRef(*scattered) : step.op->getOpOperands()) {
-    if (operand.get().getType() != result.getType())
+    std::optional<Buffer> reshaped =
+        findReshaped(operand.get(), wanted.getTensor());
+    if (!reshaped)
       continue;
-    const Buffer &buffer = buffers.at(operand.get());
+    const Buffer &buffer = *reshaped;
     ArrayRef<Size> strides = buffer.type.getStrides();
     if (memories.lookup(buffer.owner).isScratch &&
         (takesAnyOrder || placeAlike(shape, strides, wanted.getStrides())) &&

@@ -66,6 +66,8 @@ private:
   void place(Value tensor, const Buffer &buffer, unsigned time);
   Buffer getFreshBuffer(Value tensor) const;
   std::optional<Buffer> findArgumentBuffer(mlir::OpResult result, Step &step);
+  /// The memory of a value as a tensor of `type`, if a reshape can view it so.
+  std::optional<Buffer> findReshaped(mlir::Value value, TensorType type) const;
   std::optional<Buffer> findDyingBuffer(mlir::OpResult result, Step &step);
   bool mayWrite(mlir::OpResult result, const Buffer &buffer, Step &step,
                 bool isTied);
