@@ -146,6 +146,7 @@ void bindBoxedGraph(nb::module_ &module) {
       .def_ro("peak", &MemoryNeeds::peak)
       .def_ro("floor", &MemoryNeeds::floor)
       .def_ro("host_bytes", &MemoryNeeds::hostBytes)
+      .def_ro("is_complete", &MemoryNeeds::isComplete)
       .def_ro("seconds", &MemoryNeeds::seconds);
 
   nb::class_<BoxedTicket>(module, "BoxedTicket")

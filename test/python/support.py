@@ -1,6 +1,7 @@
 """What the tests of the backend share."""
 
 import copy
+import re
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -11,6 +12,20 @@ from run_cases import compare, run
 
 def compiled(function, **options):
     return torch.compile(function, backend="fuser", **{"fullgraph": True} | options)
+
+
+def find_minimum(call):
+    """The smallest budget that `call` accepts, as the errors of smaller ones name it."""
+    budget = 0
+    while True:
+        try:
+            call(budget)
+        except torch.OutOfMemoryError as error:
+            least = int(re.search(r"minimum of (\d+) bytes", str(error))[1])
+            assert least > budget
+            budget = least
+        else:
+            return budget
 
 
 def fallbacks():

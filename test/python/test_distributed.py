@@ -31,33 +31,33 @@ class Block(nn.Module):
         return x + self.down(nn.functional.gelu(self.up(self.norm(x))))
 
 
-def data_parallel(model, mesh):
+def data_parallel(model, mesh, **how):
     # Buckets this small make Dynamo cut the graph between the blocks.
     wrapped = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
-    return compiled(wrapped, fullgraph=False)
+    return compiled(wrapped, fullgraph=False, **how)
 
 
-def fully_sharded(model, mesh):
+def fully_sharded(model, mesh, **how):
     for module in (*model, model):
         fully_shard(module, mesh=mesh)
-    return compiled(model, fullgraph=False)
+    return compiled(model, fullgraph=False, **how)
 
 
-def tensor_parallel(model, mesh):
+def tensor_parallel(model, mesh, **how):
     for block in model:
         parallelize_module(
             block, mesh, {"up": ColwiseParallel(), "down": RowwiseParallel()}
         )
-    return compiled(model)
+    return compiled(model, **how)
 
 
-def check(parallelize, mesh):
+def check(parallelize, mesh, budget):
     torch.compiler.reset()
     torch.manual_seed(0)
     fuser.reset_stats()
     whole = nn.Sequential(Block(), Block()).to(mesh.device_type)
     model = copy.deepcopy(whole)
-    function = parallelize(model, mesh)
+    function = parallelize(model, mesh, options={"memory_budget": budget})
     for rows in (4, 6):
         x = torch.randn(RANKS, rows, WIDTH).to(mesh.device_type)
         mine = x if parallelize is tensor_parallel else x[dist.get_rank()]
@@ -67,6 +67,7 @@ def check(parallelize, mesh):
             gradient = got.grad.full_tensor() if isinstance(got, DTensor) else got.grad
             torch.testing.assert_close(gradient, want.grad)
     assert fuser.stats().matmuls >= 20
+    assert not budget or fuser.stats().peak_bytes <= budget
     collectives = {"all_reduce", "wait_tensor"}
     assert fallbacks() == (collectives if parallelize is tensor_parallel else set())
 
@@ -78,11 +79,13 @@ def work(rank, store, device):
         torch.cuda.set_device(rank % torch.cuda.device_count())
     dist.init_process_group("gloo", f"file://{store}", world_size=RANKS, rank=rank)
     mesh = init_device_mesh(device, (RANKS,))
-    check(data_parallel, mesh)
-    # Gloo's functional collectives crash on CUDA tensors, in eager PyTorch too.
-    if device == "cpu":
-        check(fully_sharded, mesh)
-        check(tensor_parallel, mesh)
+    # The gradients take 4.02 MiB.
+    for budget in (None, 4_400_000):
+        check(data_parallel, mesh, budget)
+        # Gloo's functional collectives crash on CUDA tensors, in eager PyTorch too.
+        if device == "cpu":
+            check(fully_sharded, mesh, budget)
+            check(tensor_parallel, mesh, budget)
     dist.destroy_process_group()
 
 

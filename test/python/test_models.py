@@ -16,8 +16,8 @@ TEXT = {"vocab_size": VOCABULARY, "hidden_size": 32, "num_attention_heads": 4}
 TEXT |= {"num_hidden_layers": 2, "intermediate_size": 48, "use_cache": False}
 
 
-def llama():
-    config = transformers.LlamaConfig(**TEXT, num_key_value_heads=2)
+def llama(**sizes):
+    config = transformers.LlamaConfig(**TEXT | sizes, num_key_value_heads=2)
     return transformers.LlamaForCausalLM(config)
 
 

@@ -28,6 +28,9 @@ constexpr int64_t tooManyBytes = INT64_MAX / 4;
 
 /// Small programs get more attempts, until they have covered this many tasks.
 constexpr size_t searchedTasks = 4000, minAttempts = 2, maxAttempts = 48;
+/// So do long ones: a task more for each of these that the program takes, which
+/// keeps the search to about a tenth of one call.
+constexpr Nanoseconds timePerSearchedTask = 2500;
 constexpr std::array linkPrices{0.1, 0.01, 0.3};
 /// Shares of added time. Below the first the search ends. Above the second it
 /// turns from the link's price to deeper recomputing.
@@ -121,7 +124,9 @@ public:
                  static_cast<double>(written.times.back()) * (1 + share);
     };
 
-    size_t attempts = std::clamp(searchedTasks / written.sequence.size(),
+    size_t searched = std::max<size_t>(searchedTasks, written.times.back() /
+                                                          timePerSearchedTask);
+    size_t attempts = std::clamp(searched / written.sequence.size(),
                                  minAttempts, maxAttempts);
     for (size_t i = 0; i < attempts && !addsAtMost(negligible); ++i) {
       bool isDeep = i % 2 == 1 && !addsAtMost(heavy);

@@ -1,5 +1,6 @@
 """One call of a joint program, from its forward pass to its backward passes."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -69,16 +70,18 @@ class Record(Entry):
         self._versions = _find_versions(self._inputs)
         generators = (x for x in inputs if isinstance(x, torch.Generator))
         self._draws = Draws(joint.device, generators)
-        self._needs = joint.program.find_needs(self._inputs)
+        needs = joint.program.find_needs(self._inputs)
+        self._floor = needs.floor
+        # Sizes that depend on data can lead to any peak.
+        self._ceiling = needs.peak if needs.is_complete else sys.maxsize
 
         self._share = 0
         """The bytes that the ticket's plan may reach."""
-        self._ceiling = self._needs.peak
         self._outputs: list[Any] = []
         self._assumptions: object = None
 
     def run_forward(self, inputs: list[Any]) -> list[Any]:
-        self._ledger.open(self, inputs, self._needs.floor)
+        self._ledger.open(self, inputs, self._floor)
         if self._budget is not None and self._budget < self.chain.minimum:
             self._ledger.close(self)
             self._refuse(self._budget)
@@ -124,7 +127,7 @@ class Record(Entry):
         return gradients
 
     def _refuse(self, budget: int) -> None:
-        if self.chain.minimum == self._needs.floor:
+        if self.chain.minimum == self._floor:
             # Its error also names the step that needs the most.
             self._joint.program.find_needs(self._inputs, budget)
         raise torch.OutOfMemoryError(
@@ -138,7 +141,7 @@ class Record(Entry):
             try:
                 return work()
             except torch.OutOfMemoryError:
-                spare = self._share - self._needs.floor
+                spare = self._share - self._floor
                 may_retry = self._budget is None and self.is_droppable
                 if not may_retry or spare <= self._share // 32:
                     raise
@@ -160,13 +163,13 @@ class Record(Entry):
 
     def _start(self, cap: int | None, tangents: Sequence[Any] = ()) -> None:
         """Runs the forward pass. It leaves others' tickets half of what there is."""
-        floor, peak, budget = self._needs.floor, self._needs.peak, self._find_budget()
+        floor, peak, budget = self._floor, self._ceiling, self._find_budget()
         most = budget - self._ledger.count_beside(self, tangents, if_dropped=True)
         wanted = min(peak, max(floor, most // 2))
         room = self._ledger.make_room(self, budget, wanted, tangents)
         if self._budget is None:
             room = _round_down(room)
-        self._share = max(floor, min(room, self._ceiling, cap or peak))
+        self._share = max(floor, min(room, peak, cap or peak))
 
         *self._outputs, self.ticket = self._draws.run(
             self._joint.program.call_within, [*self._inputs], self._share
@@ -180,7 +183,7 @@ class Record(Entry):
         """Its plan did not foresee the gradients of the graphs after it."""
         budget = self._find_budget()
         most = budget - self._ledger.count_beside(self, tangents, if_dropped=True)
-        if self._share <= max(most, self._needs.floor) or not self.is_droppable:
+        if self._share <= max(most, self._floor) or not self.is_droppable:
             self._ledger.make_room(self, budget, self._share, tangents)
         else:
             self.ticket, self.affordable = None, most
