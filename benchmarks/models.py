@@ -6,15 +6,18 @@ Each measurement has its own process and cold caches.
     models.py serve eager aot_eager inductor cudagraphs fuser
     models.py soak fuser
     models.py train inductor inductor:0.7 inductor:checkpoint eager:cpu fuser fuser:2.7
+    models.py train inductor:checkpoint fuser:4,3,2 --models gpt2,vit
+    models.py train fuser --batch 216
 
 `fuser:replay` serves with mode="reduce-overhead". In training,
-after a colon: Inductor's activation_memory_budget, Fuser's budget in GiB,
+after a colon: Inductor's activation_memory_budget, Fuser's budgets in GiB,
 `checkpoint` for per-layer checkpointing, or `cpu` for save_on_cpu.
 """
 
 import argparse
 import contextlib
 import gc
+import itertools
 import json
 import multiprocessing
 import os
@@ -52,6 +55,21 @@ def llama() -> torch.nn.Module:
         use_cache=False,
     )
     return transformers.LlamaForCausalLM(config)
+
+
+def gpt2() -> torch.nn.Module:
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(use_cache=False))
+    model.loss_type = "ForCausalLM"
+    return model
+
+
+def vit() -> torch.nn.Module:
+    config = transformers.ViTConfig()
+    config.num_labels = 1000
+    return transformers.ViTForImageClassification(config)
+
+
+MODELS = {make.__name__: make for make in (bert, llama, gpt2, vit)}
 
 
 def milliseconds(fn: Function, inputs: list[torch.Tensor]) -> float:
@@ -141,24 +159,38 @@ def soak(make: Callable[[], torch.nn.Module], mode: str) -> Row:
     return row | {f"added {key}": value - first[key] for key, value in second.items()}
 
 
-def train(make: Callable[[], torch.nn.Module], mode: str) -> Row:
-    model, x = build(make).train(), tokens(8, 2048)
+def make_batch(make: Callable[[], torch.nn.Module], size: int | None) -> Any:
+    """An input and its labels."""
+    if make is vit:
+        images = torch.randn(size or 256, 3, 224, 224, device="cuda").bfloat16()
+        return images, torch.randint(1000, images.shape[:1], device="cuda")
+    x = tokens(size or 16, 1024) if make is gpt2 else tokens(size or 8, 2048)
+    return x, x
+
+
+def train(
+    make: Callable[[], torch.nn.Module], mode: str, batch: int | None
+) -> dict[str, Row]:
+    """Fuser's budgets share a process, since a new one compiles nothing."""
+    model, (x, labels) = build(make).train(), make_batch(make, batch)
 
     def loss_of(x: torch.Tensor) -> Any:
         # Returning the logits too would keep them, and a zero tangent, alive.
-        return model(x, labels=x).loss
+        return model(x, labels=labels).loss
 
-    loss_of(x).backward()
-    want = [p.grad for p in model.parameters()]
+    # Eager PyTorch may not fit another batch, and draws other dropout masks.
+    want = None
+    if not batch and make is not gpt2:
+        want = torch.autograd.grad(loss_of(x), [*model.parameters()])
     backend, _, how = mode.partition(":")
-    options = None
+    options: dict[str, Any] = {}
     if how == "checkpoint":
         model.gradient_checkpointing_enable()
     elif how[:1].isdigit() and backend == "fuser":
-        options = {"memory_budget": int(float(how) * GIB)}
+        options["memory_budget"] = None
     elif how[:1].isdigit():
         torch._functorch.config.activation_memory_budget = float(how)
-    fn = compile_with(loss_of, backend, options)
+    fn = compile_with(loss_of, backend, options or None)
 
     def step(x: torch.Tensor) -> None:
         model.zero_grad()
@@ -170,17 +202,32 @@ def train(make: Callable[[], torch.nn.Module], mode: str) -> Row:
             loss = fn(x)
         loss.backward()
 
-    model.zero_grad()
-    base = torch.cuda.memory_allocated()
-    row = {"first step s": milliseconds(step, [x]) / 1e3}
-    milliseconds(step, [x])
-    torch.cuda.reset_peak_memory_stats()
-    row["step ms"] = milliseconds(step, [x] * 5)
-    row["peak GiB"] = (torch.cuda.max_memory_allocated() - base) / GIB
-    row["error"] = max(
-        relative_error(p.grad, w) for p, w in zip(model.parameters(), want, strict=True)
-    )
-    return row
+    def measure() -> Row:
+        model.zero_grad()
+        base = torch.cuda.memory_allocated()
+        row = {"first step s": milliseconds(step, [x]) / 1e3}
+        milliseconds(step, [x])
+        torch.cuda.reset_peak_memory_stats()
+        row["step ms"] = milliseconds(step, [x] * (2 if batch else 5))
+        row["peak GiB"] = (torch.cuda.max_memory_allocated() - base) / GIB
+        if want:
+            pairs = zip(model.parameters(), want, strict=True)
+            row["error"] = max(relative_error(p.grad, w) for p, w in pairs)
+        return row
+
+    if not options:
+        return {mode: measure()}
+    rows = {}
+    for budget in how.split(","):
+        options["memory_budget"] = f"{budget}GiB"
+        rows[f"fuser:{budget}"] = measure()
+    return rows
+
+
+def run(job: str, model: str, mode: str, batch: int | None) -> dict[str, Row]:
+    if job == "train":
+        return train(MODELS[model], mode, batch)
+    return {mode: {"serve": serve, "soak": soak}[job](MODELS[model], mode)}
 
 
 def main() -> None:
@@ -189,26 +236,23 @@ def main() -> None:
     )
     parser.add_argument("job", choices=["serve", "soak", "train"])
     parser.add_argument("modes", nargs="+")
+    parser.add_argument("--models", help=f"some of {','.join(MODELS)}")
+    parser.add_argument("--batch", type=int, help="for training")
     parser.add_argument("--json")
     options = parser.parse_args()
-    job = {"serve": serve, "soak": soak, "train": train}[options.job]
-    models = [llama] if job is train else [bert, llama]
+    models = options.models or ("llama" if options.job == "train" else "bert,llama")
     rows = {}
-    for make in models:
-        for mode in options.modes:
-            name = f"{make.__name__} {mode}"
-            with ProcessPoolExecutor(
-                1, multiprocessing.get_context("spawn")
-            ) as process:
-                rows[name] = process.submit(job, make, mode).result()
-            print(
-                f"{name:28}"
-                + "   ".join(f"{key} {value:.4g}" for key, value in rows[name].items()),
-                flush=True,
-            )
-            if options.json:
-                with open(options.json, "w") as file:
-                    json.dump(rows, file, indent=1)
+    for model, mode in itertools.product(models.split(","), options.modes):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            found = process.submit(run, options.job, model, mode, options.batch)
+        for setting, row in found.result().items():
+            name = f"{model} {setting}"
+            rows[name] = row
+            figures = "   ".join(f"{key} {value:.4g}" for key, value in row.items())
+            print(f"{name:28}{figures}", flush=True)
+        if options.json:
+            with open(options.json, "w") as file:
+                json.dump(rows, file, indent=1)
 
 
 if __name__ == "__main__":

@@ -218,6 +218,12 @@ public:
     return matmuls.plan(problem);
   }
 
+  size_t countPeers() const override {
+    int count = 1;
+    driver().cuDeviceGetCount(&count);
+    return count;
+  }
+
   bool canReplay(Stream stream) override {
     return cuda::takesGraphs(context, stream);
   }

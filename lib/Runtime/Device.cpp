@@ -3,14 +3,25 @@
 #include "fuser/Runtime/Device.h"
 
 #include <atomic>
+#include <fstream>
 #include <unistd.h>
 
 namespace fuser {
 
+static size_t findHostBytes() {
+  size_t bytes = sysconf(_SC_PHYS_PAGES) * getpagesize(), limit = 0;
+  // The kernel would kill a process that pinned more than its container has.
+  for (const char *path : {"/sys/fs/cgroup/memory.max",
+                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
+    if (std::ifstream(path) >> limit)
+      bytes = std::min(bytes, limit);
+  return bytes;
+}
+
 HostPool &Device::hostPool() {
   std::call_once(poolCreation, [&] {
-    defaultPool = std::make_unique<HostPool>(link(), sysconf(_SC_PHYS_PAGES) /
-                                                         4 * getpagesize());
+    defaultPool = std::make_unique<HostPool>(
+        link(), findHostBytes() / std::max<size_t>(4, 2 * countPeers()));
   });
   return *defaultPool;
 }

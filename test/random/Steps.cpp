@@ -472,7 +472,9 @@ Expr addItem(Draft &d) {
 Expr addCall(Draft &d) {
   Expr x = d.exact(0);
   if (d.dice().oneIn(2))
-    return d.graph.call("mirror", {x}, {{x.dtype(), x.shape()}}).front();
+    return d.graph
+        .call("mirror", {x}, {{x.dtype(), x.shape()}}, {.isRepeatable = true})
+        .front();
   return d.graph.call("cycle", {x}, {{x.dtype(), Shape{d.symbols.back()}}})
       .front();
 }

@@ -64,8 +64,8 @@ public:
   /// The allocator for callers who bring none.
   virtual Allocator &allocator() = 0;
   virtual Link &link() = 0;
-  /// The pool for budgets that name none. Its cap is a quarter of the host's
-  /// memory.
+  /// The pool for budgets that name none. Its cap is a quarter of the memory
+  /// of the host or the container, and those of all GPUs add up to half.
   HostPool &hostPool();
 
   /// Does the slow part of loading ahead of time, and lets threads do so at
@@ -109,6 +109,8 @@ public:
 
 protected:
   virtual Status wait(Stream stream) = 0;
+  /// How many such devices share the host.
+  virtual size_t countPeers() const { return 1; }
 
 private:
   std::once_flag poolCreation;

@@ -68,3 +68,19 @@ func.func @part_of_a_buffer(%x: !fusion.tensor<[2*n, n], f32> {fusion.donated}) 
   }
   return %r : !t
 }
+
+// CHECK-LABEL: func.func @other_shape
+// CHECK:         hostir.matmul %arg0, %arg0 into %[[T:.+]] :
+// CHECK-NEXT:    %[[FLAT:.+]] = hostir.view %[[T]]
+// CHECK-NEXT:    hostir.launch {{.*}} (%[[T]]) into (%[[FLAT]])
+!flat = !fusion.tensor<[n*n], f32>
+func.func @other_shape(%x: !t) -> !flat {
+  %t = fusion.matmul %x, %x : !t, !t
+  %r = fusion.segment(%t) : (!t) -> !flat {
+  ^bb0(%a: !t):
+    %0 = fusion.reshape %a : !t to [n*n]
+    %1 = fusion.exp %0 {fusion.place = #each} : !flat
+    fusion.yield %1 : !flat
+  }
+  return %r : !flat
+}

@@ -80,6 +80,21 @@ TEST_P(TicketTest, WhatIsHandedOutStaysInTheBudget) {
   EXPECT_EQ(function.memoryFormulas()->floor, "20*d*n");
 }
 
+TEST_P(TicketTest, ItKnowsWhatItHolds) {
+  graph.output(trainingChain(4, [&] { graph.suspend({}, {}); }));
+  Function pair = build(graph);
+  for (size_t held : {4 * u, 3 * u}) {
+    CountingAllocator allocator(device().allocator());
+    Budget budget{held == 4 * u ? 5 * u : held};
+    Values forward =
+        pair.call(input(), {.allocator = &allocator, .budget = budget}).value();
+    EXPECT_LE(ticketOf(forward).heldBytes(), held);
+    EXPECT_EQ(ticketOf(forward).heldBytes(), allocator.counts().liveBytes);
+    EXPECT_OK(ticketOf(forward).resume({}));
+    EXPECT_EQ(ticketOf(forward).heldBytes(), 0);
+  }
+}
+
 TEST_P(TicketTest, WhatResumesItIsNotEvictedAndIsFreedIfMovedIn) {
   Expr dy = graph.suspend({}, {{DType::F32, x.shape()}}).front();
   Expr a = step({dy, step({step({dy}, 2)})});

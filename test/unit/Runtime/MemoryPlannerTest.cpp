@@ -31,7 +31,7 @@ Dataflow drawFlow(std::mt19937 &random) {
        ++i) {
     size_t draw = random() % 48;
     auto kind = draw == 0  ? Task::Kind::Suspend
-                : draw < 3 ? Task::Kind::Call
+                : draw < 6 ? Task::Kind::Call
                            : Task::Kind::Compute;
     std::vector<BufferId> reads{live.back(), pick()}, writes;
     if (kind == Task::Kind::Suspend)
@@ -66,9 +66,12 @@ public:
       else
         move(kind, id);
     }
-    for (TaskId task = 0; task < runs.size(); ++task)
-      EXPECT_TRUE(runs[task] == 1 || flow.tasks[task].isRepeatable)
-          << "task " << task;
+    for (TaskId id = 0; id < runs.size(); ++id) {
+      const Task &task = flow.tasks[id];
+      EXPECT_TRUE(runs[id] == 1 || task.isRepeatable) << "task " << id;
+      EXPECT_TRUE(runs[id] > 0 || task.kind == Task::Kind::Compute)
+          << "task " << id;
+    }
     const std::vector<ContentId> &results = flow.tasks.back().reads;
     EXPECT_EQ(states.size(), results.size());
   }
@@ -122,8 +125,7 @@ private:
 
   void run(TaskId id) {
     const Task &task = flow.tasks[id];
-    ++runs[id];
-    if (task.kind != Task::Kind::Compute)
+    if (++runs[id] == 1 && task.kind != Task::Kind::Compute)
       EXPECT_GE(id, std::exchange(lastCall, id));
     for (ContentId read : task.reads) {
       EXPECT_TRUE(flow.contents[read].isOwned ? get(read) == Ready

@@ -167,3 +167,16 @@ func.func @constraints_outlive_their_ops(%x: !v) -> (!fusion.tensor<[4], f32>, !
   %2 = fusion.copy %0 : <[4], f32>
   return %2, %1 : !fusion.tensor<[4], f32>, !fusion.tensor<[2], f32>
 }
+
+// CHECK-LABEL: @repeated_after_a_suspension
+// CHECK-NEXT:    fusion.exp
+// CHECK:         fusion.suspend
+// CHECK-NEXT:    fusion.exp
+func.func @repeated_after_a_suspension(%x: !v) -> !v {
+  %0 = fusion.exp %x : !v
+  %y = fusion.sin %0 : !v
+  %dy = fusion.suspend(%y) : (!v) -> !v
+  %1 = fusion.exp %x : !v
+  %dx = fusion.mul %1, %dy : !v
+  return %dx : !v
+}
