@@ -45,16 +45,6 @@ double timeRuns(Device &device, const std::function<void()> &work) {
 }
 
 /// In bytes read and written each second.
-double measureCopyRate(Device &device) {
-  constexpr int64_t bytes = 1 << 30;
-  Layout layout = Layout::dense(DType::U8, {bytes});
-  Tensor source = Tensor::empty(device, layout).value();
-  Tensor target = Tensor::empty(device, layout).value();
-  return 2.0 * bytes / timeRuns(device, [&] {
-           device.copyOnDevice(target.data(), source.data(), bytes, {}).value();
-         });
-}
-
 int64_t countBytes(const Values &values) {
   int64_t bytes = 0;
   for (const Value &value : values)
@@ -133,7 +123,7 @@ void run(std::span<const std::string> words) {
   Device &device = *defaultDevice().value();
   if (device.info().format != CodeFormat::PTX)
     throw std::invalid_argument("timing kernels needs a GPU");
-  double copyRate = measureCopyRate(device);
+  double copyRate = measureCopyRate(device, 1 << 30).value();
   std::printf("%s copies at %.0f GB/s\n%34s %8s %8s %6s %7s\n",
               device.info().model.c_str(), copyRate / 1e9, "", "floor us", "us",
               "ratio", "kernels");

@@ -14,6 +14,7 @@
 #include "fuser/Jit/Function.h"
 #include "fuser/Runtime/SavedFunction.h"
 #include "fuser/Runtime/Stats.h"
+#include "fuser/Runtime/Trace.h"
 #include "fuser/Runtime/Value.h"
 #include "fuser/Target/Emulator/Emulator.h"
 // IWYU pragma: end_exports

@@ -3,6 +3,7 @@ add_fuser_library(FuserJit
   Context.cpp
   Copy.cpp
   Devices.cpp
+  Diagnosis.cpp
   DiskCache.cpp
   Files.cpp
   Function.cpp

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Diagnosis.h"
 #include "Lower.h"
 #include "Progress.h"
 #include "Variants.h"
@@ -25,7 +26,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 
-#include <cstdlib>
 #include <unordered_map>
 
 using namespace mlir;
@@ -50,11 +50,6 @@ Result<func::FuncOp> findEntry(ModuleOp module, const std::string &entry) {
       entry.empty() ? "one public function, or the name of an entry"
                     : "a function @" + entry,
       "; the IR has ", names.empty() ? "none" : llvm::join(names, ", "));
-}
-
-bool isVerificationRequested() {
-  const char *flag = std::getenv("FUSER_VERIFY");
-  return flag && *flag && std::string_view(flag) != "0";
 }
 
 /// The distinct kernels of a function, in an order that does not depend on
@@ -283,7 +278,7 @@ Result<Function> makeFunction(OwningOpRef<ModuleOp> module,
   Result<Device *> device = options.device ? options.device : defaultDevice();
   FUSER_CHECK(device);
   options.device = *device;
-  options.verifyPasses |= isVerificationRequested();
+  FUSER_CHECK(readEnvironment(options));
   return Function(std::make_shared<Function::Impl>(std::move(module), *source,
                                                    std::move(options)));
 }

@@ -2,6 +2,7 @@
 
 #include "Lower.h"
 
+#include "Diagnosis.h"
 #include "Specialize.h"
 #include "Variants.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
@@ -17,19 +18,27 @@ Result<HostProgram> lowerToProgram(func::FuncOp source,
                                    ArrayRef<unsigned> givenOutputs,
                                    ArrayRef<ArgumentClass> layouts,
                                    const CompileOptions &options) {
-  OwningOpRef<ModuleOp> module = cloneIntoModule(source);
+  auto prepare = [&] {
+    OwningOpRef<ModuleOp> module = cloneIntoModule(source);
+    specialize(cast<func::FuncOp>(module->getBody()->front()), givenOutputs,
+               layouts);
+    return module;
+  };
+  OwningOpRef<ModuleOp> module = prepare();
   auto special = cast<func::FuncOp>(module->getBody()->front());
-  specialize(special, givenOutputs, layouts);
   // An output is an argument by now, so its sizes must be known on entry.
   if (DiagnosticCapture ignored(special.getContext());
       !givenOutputs.empty() && failed(fusion::verifyProgram(special)))
     return Error{ErrorKind::InvalidArgument,
                  "expected no output for a result whose sizes only a later "
                  "step determines"};
-  FUSER_CHECK(runPipeline(*module, options, ErrorKind::InvalidProgram,
-                          [&](OpPassManager &passes) {
-                            buildHostPipeline(passes, options.reuseInPlace);
-                          }));
+  auto build = [&](OpPassManager &passes) {
+    buildHostPipeline(passes, options.reuseInPlace);
+  };
+  if (Status lowered =
+          runPipeline(*module, options, ErrorKind::InvalidProgram, build);
+      !lowered)
+    return addReproducer(lowered.error(), *prepare(), build);
   SymbolTable table(*module);
   auto host = table.lookup<func::FuncOp>(source.getSymNameAttr());
   Result<Program> program = translateToProgram(host);

@@ -44,11 +44,8 @@ void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
     request.sharedBytes = 99 << 10;
     request.maxCluster = 1;
   }
-  passes.addPass(fusion::createSchedulePass(request));
-  passes.addPass(createConvertFusionToGPUPass({options.computeCapability}));
-  buildGpuToNvvmPipeline(passes, options.computeCapability);
-  passes.addPass(
-      createEmitPtxPass({options.computeCapability, options.output}));
+  buildKernelPipeline(passes, request, options.computeCapability,
+                      options.output);
 }
 
 /// Shows the whole module after each pass, but not again for each segment.
@@ -80,6 +77,15 @@ void buildHostPipeline(OpPassManager &passes, bool reuseInPlace) {
   passes.addNestedPass<func::FuncOp>(hostir::createInsertDeallocsPass());
   // This verifies the lifetimes first.
   passes.addPass(hostir::createOffloadPass());
+}
+
+void buildKernelPipeline(OpPassManager &passes,
+                         const fusion::SchedulePassOptions &request,
+                         int computeCapability, const std::string &output) {
+  passes.addPass(fusion::createSchedulePass(request));
+  passes.addPass(createConvertFusionToGPUPass({computeCapability}));
+  buildGpuToNvvmPipeline(passes, computeCapability);
+  passes.addPass(createEmitPtxPass({computeCapability, output}));
 }
 
 void registerPasses() {

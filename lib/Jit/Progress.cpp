@@ -7,12 +7,18 @@
 #include <chrono>
 #include <cstdio>
 #include <mutex>
+#include <thread>
 #include <unistd.h>
 
 namespace fuser {
 
 Status runCompileJobs(const CompileOptions &options, size_t count,
-                      const std::function<Status(size_t)> &job) {
+                      const std::function<Status(size_t)> &compile) {
+  auto job = [&, caller = std::this_thread::get_id()](size_t i) -> Status {
+    if (options.checkInterrupt && std::this_thread::get_id() == caller)
+      FUSER_CHECK(options.checkInterrupt());
+    return compile(i);
+  };
   if (options.onStage) {
     for (size_t i = 0; i < count; ++i)
       FUSER_CHECK(job(i));

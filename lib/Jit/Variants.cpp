@@ -8,6 +8,7 @@
 
 #include "Variants.h"
 
+#include "Diagnosis.h"
 #include "DiskCache.h"
 #include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
@@ -29,10 +30,10 @@ using namespace mlir;
 namespace fuser {
 namespace {
 
-/// Schedules the only segment of a module.
-Status schedule(ModuleOp module, std::span<const int64_t> symbols,
-                const DeviceInfo &device, const CompileOptions &options) {
-  Operation &segment = module.getBody()->front();
+fusion::SchedulePassOptions makeRequest(Operation &segment,
+                                        std::span<const int64_t> symbols,
+                                        const DeviceInfo &device,
+                                        const CompileOptions &options) {
   auto names = segment.getAttrOfType<ArrayAttr>(fusion::kernelName);
   fusion::SchedulePassOptions request{.forceSeed = options.scheduleSeed,
                                       .multiprocessors = device.multiprocessors,
@@ -42,16 +43,24 @@ Status schedule(ModuleOp module, std::span<const int64_t> symbols,
     std::string name =
         i < names.size()
             ? cast<StringAttr>(names[i]).str()
-            : fusion::getAddressSymbol(module.getContext(), i - names.size())
+            : fusion::getAddressSymbol(segment.getContext(), i - names.size())
                   .str();
     request.example.push_back(name + "=" + std::to_string(value));
   }
+  return request;
+}
+
+/// Schedules the only segment of a module.
+Status schedule(ModuleOp module, std::span<const int64_t> symbols,
+                const DeviceInfo &device, const CompileOptions &options) {
+  Operation &segment = module.getBody()->front();
   // A schedule that the program forces may not fit the arguments.
   ErrorKind blame = segment.hasAttr(fusion::scheduleName)
                         ? ErrorKind::InvalidArgument
                         : ErrorKind::Internal;
   return runPipeline(module, options, blame, [&](OpPassManager &passes) {
-    passes.addPass(fusion::createSchedulePass(request));
+    passes.addPass(fusion::createSchedulePass(
+        makeRequest(segment, symbols, device, options)));
   });
 }
 
@@ -121,19 +130,9 @@ CompiledKernel describe(func::FuncOp scheduled) {
           guards ? debugString(guards) : "[]", toText(scheduled)};
 }
 
-} // namespace
-
-OwningOpRef<ModuleOp> cloneIntoModule(func::FuncOp function) {
-  OwningOpRef<ModuleOp> module = ModuleOp::create(function.getLoc());
-  auto copy = cast<func::FuncOp>(function->clone());
-  copy.setPublic();
-  module->push_back(copy);
-  return module;
-}
-
-Result<FoundVariant> findVariant(func::FuncOp segment,
-                                 std::span<const int64_t> symbols,
-                                 const CompileOptions &options) {
+Result<FoundVariant> findOrCompile(func::FuncOp segment,
+                                   std::span<const int64_t> symbols,
+                                   const CompileOptions &options) {
   constexpr size_t capacity = 4096;
   // Never destroyed, since the driver may be gone by then.
   static auto *kernels = new Cache<LoadedVariant>(capacity);
@@ -150,13 +149,47 @@ Result<FoundVariant> findVariant(func::FuncOp segment,
   return FoundVariant{std::move(*loaded), std::move(description)};
 }
 
+template <typename T>
+Result<T> orReproducer(Result<T> result, func::FuncOp segment,
+                       std::span<const int64_t> symbols,
+                       const DeviceInfo &device,
+                       const CompileOptions &options) {
+  if (result || result.error().kind != ErrorKind::Internal)
+    return result;
+  return addReproducer(
+      result.error(), *cloneIntoModule(segment), [&](OpPassManager &passes) {
+        buildKernelPipeline(passes,
+                            makeRequest(*segment, symbols, device, options),
+                            device.computeCapability);
+      });
+}
+
+} // namespace
+
+OwningOpRef<ModuleOp> cloneIntoModule(func::FuncOp function) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(function.getLoc());
+  auto copy = cast<func::FuncOp>(function->clone());
+  copy.setPublic();
+  module->push_back(copy);
+  return module;
+}
+
+Result<FoundVariant> findVariant(func::FuncOp segment,
+                                 std::span<const int64_t> symbols,
+                                 const CompileOptions &options) {
+  return orReproducer(findOrCompile(segment, symbols, options), segment,
+                      symbols, options.device->info(), options);
+}
+
 Result<SavedKernel> generateVariant(func::FuncOp segment,
                                     std::span<const int64_t> symbols,
                                     const DeviceInfo &target,
                                     const CompileOptions &options) {
   OwningOpRef<ModuleOp> module = cloneIntoModule(segment);
-  FUSER_CHECK(schedule(*module, symbols, target, options));
-  return generate(*module, target, options);
+  Status scheduled = schedule(*module, symbols, target, options);
+  return orReproducer(scheduled ? generate(*module, target, options)
+                                : scheduled.error(),
+                      segment, symbols, target, options);
 }
 
 Result<std::string> CompiledKernel::ptx(int computeCapability) const {

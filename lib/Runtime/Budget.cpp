@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -55,6 +56,19 @@ Result<size_t> parseBytes(std::string_view text) {
   return makeError(ErrorKind::InvalidArgument,
                    "expected a byte count such as 4096, 2.5GiB or 500MB, got '",
                    text, "'");
+}
+
+std::string describeBytes(size_t bytes) {
+  if (bytes < 1024)
+    return std::to_string(bytes) + " B";
+  constexpr std::string_view prefixes = "KMGTPE";
+  size_t power = (std::bit_width(bytes) - 1) / 10;
+  double number =
+      std::ldexp(static_cast<double>(bytes), -10 * static_cast<int>(power));
+  std::ostringstream text;
+  text.precision(number < 10 ? 2 : number < 100 ? 1 : 0);
+  text << std::fixed << number << ' ' << prefixes[power - 1] << "iB";
+  return std::move(text).str();
 }
 
 } // namespace fuser

@@ -26,6 +26,7 @@ add_library(FuserRuntime SHARED
   Memory/Schedule.cpp
   Memory/StepOrder.cpp
   Memory/Timeline.cpp
+  Observer.cpp
   Parallel.cpp
   Plan.cpp
   PlanArena.cpp
@@ -45,6 +46,8 @@ add_library(FuserRuntime SHARED
   Stats.cpp
   Tensor.cpp
   Ticket.cpp
+  TracePicture.cpp
+  TraceText.cpp
   Value.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Format_generated.h
 )
@@ -58,6 +61,8 @@ target_compile_features(FuserRuntime PUBLIC cxx_std_20)
 target_include_directories(FuserRuntime SYSTEM PRIVATE
   ${FUSER_CUDA_INCLUDE_DIR} ${FUSER_FLATBUFFERS_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(FuserRuntime PRIVATE Boost::headers ${CMAKE_DL_LIBS})
-cmake_path(GET FUSER_CUDA_INCLUDE_DIR PARENT_PATH toolkit)
-set_source_files_properties(CudaDriver.cpp PROPERTIES
-  COMPILE_DEFINITIONS FUSER_CUDA_ROOT="${toolkit}")
+# A wheel is built with a toolkit that is gone afterwards.
+if(NOT SKBUILD)
+  cmake_path(GET FUSER_CUDA_INCLUDE_DIR PARENT_PATH toolkit)
+endif()
+target_compile_definitions(FuserRuntime PRIVATE FUSER_CUDA_ROOT="${toolkit}")

@@ -51,7 +51,9 @@ Result<Values> callOut(const ExternalFunction &function,
 Frame::Frame(const Executable &executable, const CallOptions &options)
     : executable(executable), program(executable.program),
       context(options.contextOn(*executable.environment.device)),
-      budget(options.budget), mayReplay(options.replay && !budget),
+      budget(options.budget), observer(Observer::create(program, context)),
+      mayReplay(options.replay && !budget &&
+                !(observer && observer->isRecording())),
       cells(program.slots.size(), &memory) {}
 
 Frame::~Frame() {
@@ -129,9 +131,13 @@ Result<Values> Frame::runSteps() {
     const Plan &plan = *current.plan;
     cells.resize(program.slots.size() + plan.spareSlots);
     while (nextStep < plan.steps.size()) {
-      FUSER_CHECK(
-          std::visit([&](const auto &planned) { return execute(planned); },
-                     plan.steps[nextStep++]));
+      const PlannedStep &step = plan.steps[nextStep++];
+      auto run = [&] {
+        return std::visit([&](const auto &planned) { return execute(planned); },
+                          step);
+      };
+      FUSER_CHECK(observer ? observer->observe(plan, step, run, liveBytes)
+                           : run());
       if (suspension) {
         std::span<Value> values = valuesAt(suspension->arguments);
         return Values(std::move_iterator(values.begin()),
@@ -397,7 +403,7 @@ Status Frame::execute(const PlannedItem &item) {
   if (layout->dtype != DType::I64)
     storeElement(isFloat(layout->dtype) ? DType::F64 : DType::I64,
                  loadElement(layout->dtype, element.data()), element.data());
-  cells[item.slot].word = std::bit_cast<uint64_t>(element);
+  cells[item.step->writes[0]].word = std::bit_cast<uint64_t>(element);
   return {};
 }
 

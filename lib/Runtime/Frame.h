@@ -3,7 +3,7 @@
 #ifndef FUSER_LIB_RUNTIME_FRAME_H
 #define FUSER_LIB_RUNTIME_FRAME_H
 
-#include "Plan.h"
+#include "Observer.h"
 #include "Queue.h"
 
 namespace fuser {
@@ -90,6 +90,7 @@ private:
   const Program &program;
   CallContext context;
   std::optional<Budget> budget;
+  std::unique_ptr<Observer> observer;
   bool mayReplay;
   Values *argumentList = nullptr;
   std::span<Value> arguments;

@@ -64,7 +64,6 @@ private:
   struct Shape {
     std::shared_ptr<const Layout> layout;
     Layout::Footprint footprint{};
-    /// The bytes that reading each element once moves.
     size_t traffic = 0;
   };
 
@@ -132,8 +131,7 @@ private:
       Layout layout = evaluateLayout(program.slots[id], plan.bindings);
       FUSER_CHECK(layout.verify());
       known.footprint = layout.footprint();
-      known.traffic = std::min(known.footprint.size(),
-                               layout.elements() * sizeOf(layout.dtype));
+      known.traffic = getTraffic(layout);
       known.layout = std::make_shared<const Layout>(std::move(layout));
     }
     return &known;
@@ -289,6 +287,7 @@ private:
         planMatmul(operands, matmul.allowTF32 || environment.allowTF32,
                    *environment.device);
     FUSER_CHECK(planned);
+    planned->step = &step;
     plan.steps.emplace_back(plan.matmuls.emplace_back(std::move(*planned)));
     return {};
   }
@@ -307,7 +306,7 @@ private:
   Status add(const Step::Item &, const Step &step) {
     Result<AlignedPlace> source = locate(step.reads[0]);
     FUSER_CHECK(source);
-    plan.steps.emplace_back(PlannedItem{source->place, step.writes[0]});
+    plan.steps.emplace_back(PlannedItem{&step, source->place});
     return {};
   }
 
@@ -324,6 +323,29 @@ private:
   std::vector<AlignedPlace> operands;
   Dims symbols, sizes;
 };
+
+std::string describeStep(const Program &program, const Step &step,
+                         bool withOps) {
+  std::string what = "reading a scalar";
+  if (const auto *launch = std::get_if<Step::Launch>(&step.action)) {
+    what = "the launch of @" + program.segments[launch->segment];
+    if (withOps && launch->segment < program.segmentOps.size())
+      what += " (" + program.segmentOps[launch->segment] + ")";
+  } else if (std::holds_alternative<Step::Matmul>(step.action)) {
+    what = "a matrix product";
+  } else if (const auto *call = std::get_if<Step::Call>(&step.action)) {
+    what = call->suspends ? "fusion.suspend"
+                          : "the call to \"" + call->callee + "\"";
+  }
+  if (step.location.empty())
+    return what;
+  return what + " at " + step.location;
+}
+
+size_t getTraffic(const Layout &layout) {
+  return std::min(layout.footprint().size(),
+                  layout.elements() * sizeOf(layout.dtype));
+}
 
 Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,
                                              const Plan *previous,

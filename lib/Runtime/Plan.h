@@ -79,6 +79,8 @@ struct PlannedLaunch {
   /// As the variant's, until the launch is part of a table.
   size_t batch = 0;
   std::optional<size_t> workspacePosition, passPosition;
+  /// Several for a table.
+  boost::container::small_vector<const Step *, 1> steps;
 };
 
 struct PlannedMatmul {
@@ -92,6 +94,7 @@ struct PlannedMatmul {
   Operand lhs, rhs, result;
   std::optional<Operand> bias;
   Workspace workspace;
+  const Step *step = nullptr;
 };
 
 struct PlannedCall {
@@ -104,8 +107,8 @@ struct PlannedCall {
 };
 
 struct PlannedItem {
+  const Step *step;
   Place source;
-  SlotId slot;
 };
 
 /// Starts a copy between a buffer and the plan's host bytes.
@@ -134,6 +137,13 @@ using PlannedStep =
                  std::reference_wrapper<PlannedMatmul>,
                  std::reference_wrapper<PlannedCall>, PlannedItem, PlannedCopy,
                  PlannedAwait, PlannedSwap>;
+
+/// The launch, product or call that a step is, or null.
+template <typename T>
+T *getIf(const PlannedStep &step) {
+  const auto *found = std::get_if<std::reference_wrapper<T>>(&step);
+  return found ? &found->get() : nullptr;
+}
 
 /// The symbols bound so far, and the sizes that follow from them.
 struct Bindings {
@@ -233,6 +243,13 @@ Status checkSizes(const Program &program, const Port &port, const Slot &slot,
 
 /// The layout of a buffer. It is not verified.
 Layout evaluateLayout(const Slot &slot, const Bindings &bindings);
+
+/// The bytes that reading each element once moves.
+size_t getTraffic(const Layout &layout);
+
+/// As in `a matrix product at mlp.mlir:4:8`.
+std::string describeStep(const Program &program, const Step &step,
+                         bool withOps = false);
 
 /// Plans the phase after `previous`, or else the first.
 Result<std::shared_ptr<const Plan>> makePlan(const Executable &executable,

@@ -47,12 +47,6 @@ private:
   size_t reach = 0;
 };
 
-template <typename T>
-T *getIf(const PlannedStep &step) {
-  const auto *found = std::get_if<std::reference_wrapper<T>>(&step);
-  return found ? &found->get() : nullptr;
-}
-
 bool suspends(const PlannedStep &step) {
   const auto *call = getIf<PlannedCall>(step);
   return call && !call->function;

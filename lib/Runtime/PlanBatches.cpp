@@ -34,6 +34,7 @@ public:
     std::memcpy(&joined->parameters[count++ * sizeof(uint32_t)],
                 joined->passes.data(), sizeof(uint32_t));
     joined->passes[0] += launch.passes[0];
+    joined->steps.push_back(launch.steps[0]);
     std::ranges::copy(launch.parameters, &joined->parameters[offset]);
     for (PlannedLaunch::Patch patch : launch.patches)
       joined->patches.emplace_back(patch).position += offset;
@@ -68,9 +69,8 @@ private:
 void joinBatches(Plan &plan) {
   BatchJoiner joiner(plan);
   for (const PlannedStep &step : std::exchange(plan.steps, {})) {
-    const auto *launch =
-        std::get_if<std::reference_wrapper<PlannedLaunch>>(&step);
-    if (launch && launch->get().batch) {
+    if (const auto *launch = getIf<PlannedLaunch>(step);
+        launch && launch->batch) {
       joiner.add(*launch);
       continue;
     }

@@ -26,20 +26,6 @@ Task::Kind getKind(const Step &step) {
   return call->suspends ? Task::Kind::Suspend : Task::Kind::Call;
 }
 
-std::string describeStep(const Program &program, const Step &step) {
-  std::string what = "reading a scalar";
-  if (const auto *launch = std::get_if<Step::Launch>(&step.action))
-    what = "the launch of @" + program.segments[launch->segment];
-  else if (std::holds_alternative<Step::Matmul>(step.action))
-    what = "a matrix product";
-  else if (const auto *call = std::get_if<Step::Call>(&step.action))
-    what = call->suspends ? "fusion.suspend"
-                          : "the call to \"" + call->callee + "\"";
-  if (step.location.empty())
-    return what;
-  return what + " at " + step.location;
-}
-
 std::string describeSizes(const Program &program, const Plan &plan) {
   std::ostringstream text;
   size_t number = 0;
@@ -50,12 +36,6 @@ std::string describeSizes(const Program &program, const Plan &plan) {
       ++number;
     }
   return std::move(text).str();
-}
-
-template <typename T>
-const T *getIf(const PlannedStep &step) {
-  const auto *found = std::get_if<std::reference_wrapper<T>>(&step);
-  return found ? &found->get() : nullptr;
 }
 
 class Fitter {

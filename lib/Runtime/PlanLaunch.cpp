@@ -71,6 +71,7 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
   PlannedLaunch launch{loaded.kernel.get(), variant.threads, variant.cluster};
   FUSER_CHECK(planGrid(variant, sizes, device.info(), launch));
   launch.batch = variant.batch;
+  launch.steps = {&step};
   if (variant.workspace)
     launch.workspace.bytes = sizes[*variant.workspace];
 

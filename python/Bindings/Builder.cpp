@@ -126,7 +126,7 @@ void bindExpr(nb::class_<Expr> &expr) {
 
 /// As `checked`, for the members of a graph.
 template <typename R, typename... Parameters>
-auto checked(R (Graph::*member)(Parameters...)) {
+auto checkedMember(R (Graph::*member)(Parameters...)) {
   return [member](Graph &graph, Parameters... parameters) -> R {
     if constexpr (std::is_void_v<R>) {
       (graph.*member)(parameters...);
@@ -150,38 +150,40 @@ void bindGraph(nb::module_ &module) {
           "symbol",
           [](Graph &graph, std::string_view name, int64_t min,
              std::optional<int64_t> max) {
-            return checked(&Graph::symbol)(graph, name,
-                                           {min, max.value_or(INT64_MAX)});
+            return checkedMember(&Graph::symbol)(
+                graph, name, {min, max.value_or(INT64_MAX)});
           },
           "name"_a, "min"_a = 0, "max"_a = nb::none())
-      .def("input", checked(&Graph::input), "shape"_a, "dtype"_a, "name"_a = "",
-           "order"_a = nb::tuple())
-      .def("scalar_input", checked(&Graph::scalarInput), "dtype"_a,
+      .def("input", checkedMember(&Graph::input), "shape"_a, "dtype"_a,
+           "name"_a = "", "order"_a = nb::tuple())
+      .def("scalar_input", checkedMember(&Graph::scalarInput), "dtype"_a,
            "name"_a = "")
-      .def("size_input", checked(&Graph::sizeInput), "size"_a, "name"_a = "")
-      .def("output", checked(&Graph::output), "value"_a,
+      .def("size_input", checkedMember(&Graph::sizeInput), "size"_a,
+           "name"_a = "")
+      .def("output", checkedMember(&Graph::output), "value"_a,
            "order"_a = nb::tuple())
-      .def("update", checked(&Graph::update), "argument"_a, "value"_a)
-      .def("scalar", checked(&Graph::scalar), "value"_a)
-      .def("full", checked(&Graph::full), "shape"_a, "value"_a, "dtype"_a)
-      .def("iota", checked(&Graph::iota), "shape"_a, "dim"_a = 0,
+      .def("update", checkedMember(&Graph::update), "argument"_a, "value"_a)
+      .def("scalar", checkedMember(&Graph::scalar), "value"_a)
+      .def("full", checkedMember(&Graph::full), "shape"_a, "value"_a, "dtype"_a)
+      .def("iota", checkedMember(&Graph::iota), "shape"_a, "dim"_a = 0,
            "dtype"_a = DType::I64)
-      .def("uniform", checked(&Graph::uniform), "shape"_a, "dtype"_a, "seed"_a,
-           "stream"_a = 0)
-      .def("normal", checked(&Graph::normal), "shape"_a, "dtype"_a, "seed"_a,
-           "stream"_a = 0)
+      .def("uniform", checkedMember(&Graph::uniform), "shape"_a, "dtype"_a,
+           "seed"_a, "stream"_a = 0)
+      .def("normal", checkedMember(&Graph::normal), "shape"_a, "dtype"_a,
+           "seed"_a, "stream"_a = 0)
       .def(
           "call",
           [](Graph &graph, std::string_view callee,
              const std::vector<Expr> &inputs,
              const std::vector<ExprType> &results, bool isRepeatable,
              Extent flops, Extent workspace) {
-            return checked(&Graph::call)(graph, callee, inputs, results,
-                                         {isRepeatable, flops, workspace});
+            return checkedMember(&Graph::call)(
+                graph, callee, inputs, results,
+                {isRepeatable, flops, workspace});
           },
           "callee"_a, "inputs"_a, "results"_a, nb::kw_only(),
           "repeatable"_a = false, "flops"_a = 0, "workspace"_a = 0)
-      .def("suspend", checked(&Graph::suspend), "outputs"_a, "inputs"_a)
+      .def("suspend", checkedMember(&Graph::suspend), "outputs"_a, "inputs"_a)
       .def("locate", &Graph::locate, "location"_a);
 }
 

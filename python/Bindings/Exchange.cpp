@@ -55,6 +55,8 @@ Values Exchange::runReleased(
       return finished.error();
     return made;
   }();
+  if (!results && PyErr_Occurred())
+    raised = std::make_exception_ptr(nb::python_error());
   collect();
   leave();
   if (raised)

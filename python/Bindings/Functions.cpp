@@ -17,10 +17,19 @@ namespace {
 using namespace nb::literals;
 using Externals = nb::typed<nb::dict, nb::str, nb::object>;
 
+/// What a signal's handler raises stays set, until the exchange finds it.
+Status checkSignals() {
+  nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() == 0)
+    return {};
+  return Error{ErrorKind::InvalidArgument, "Python raised an exception"};
+}
+
 CompileOptions makeOptions(std::string_view device, const Externals &externals,
                            bool allowTF32) {
   CompileOptions options{.device = findDevice(device).value(),
-                         .allowTF32 = allowTF32};
+                         .allowTF32 = allowTF32,
+                         .checkInterrupt = checkSignals};
   for (auto [name, function] : externals)
     options.externals[nb::cast<std::string>(name)] = makeExternal(function);
   return options;

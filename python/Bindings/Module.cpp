@@ -52,6 +52,26 @@ nb::typed<nb::dict, nb::str, nb::int_> getCounters() {
   return counters;
 }
 
+void bindTrace(nb::module_ &module) {
+  auto toText = [](const std::string &bytes) {
+    return nb::steal<nb::str>(
+        PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  };
+  nb::class_<Trace>(module, "Trace")
+      .def_static(
+          "record",
+          [](const nb::callable &work, bool isTimed) {
+            return Trace::record([&] { work(); }, isTimed);
+          },
+          nb::sig("def record(work: collections.abc.Callable[[], object], "
+                  "is_timed: bool, /) -> Trace"))
+      .def("explain",
+           [=](const Trace &trace) { return toText(trace.explain()); })
+      .def("draw", [=](const Trace &trace) { return toText(trace.draw()); })
+      .def("profile",
+           [=](const Trace &trace) { return toText(trace.profile().value()); });
+}
+
 } // namespace
 } // namespace fuser::python
 
@@ -69,6 +89,7 @@ NB_MODULE(_core, module) {
   bindOps(ops);
   bindFunctions(module);
   bindBoxedGraph(module);
+  bindTrace(module);
 
   module.def("version", [] { return FUSER_VERSION; });
   module.def("parse_bytes",

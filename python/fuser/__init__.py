@@ -15,6 +15,7 @@ from fuser._errors import (
     InvalidProgramError,
     OutOfMemoryError,
 )
+from fuser._explain import Explanation, explain, profile
 from fuser._function import Function, SavedFunction, compile, jit, load, synchronize
 from fuser._stats import Stats, reset_stats, stats
 
@@ -24,6 +25,7 @@ __all__ = [
     "DType",
     "DeviceError",
     "Error",
+    "Explanation",
     "Expr",
     "Extent",
     "Function",
@@ -39,9 +41,11 @@ __all__ = [
     "Ticket",
     "Type",
     "compile",
+    "explain",
     "jit",
     "load",
     "ops",
+    "profile",
     "reset_stats",
     "stats",
     "synchronize",

@@ -1,6 +1,7 @@
 """Training steps under `memory_budget`, and with too little free memory."""
 
 import copy
+import functools
 import gc
 import weakref
 
@@ -11,7 +12,7 @@ from torch import nn
 
 import fuser
 import test_models
-from fuser._torch.budget import footprint
+from fuser._torch.budget import draws, footprint
 from fuser._torch.budget.record import Record
 from support import compiled, find_minimum
 
@@ -80,12 +81,25 @@ def deterministic():
     torch.use_deterministic_algorithms(False)
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_records():
+    gc.collect()
+
+
 def assert_identical(got, want):
     torch.testing.assert_close(got, want, rtol=0, atol=0)
 
 
+def find_records():
+    return [x for x in gc.get_objects() if type(x) is Record]
+
+
 def count_records():
-    return sum(type(x) is Record for x in gc.get_objects())
+    return len(find_records())
+
+
+def count_held_bytes():
+    return sum(x.ticket.held_bytes for x in find_records() if x.ticket)
 
 
 def test_each_budget_holds_and_gives_the_same_bits(device):
@@ -235,8 +249,7 @@ def test_gradients_accumulate_over_waiting_passes(device):
         trainer.forward(batches[0], budget).backward()
         losses = [trainer.forward(x, budget) for x in batches[1:]]
         if budget:
-            records = [x for x in gc.get_objects() if type(x) is Record and x.ticket]
-            assert 0 < sum(x.ticket.held_bytes for x in records) <= budget
+            assert 0 < count_held_bytes() <= budget
         sum(losses).backward()
         return [x.grad for x in trainer.model.parameters()]
 
@@ -277,10 +290,8 @@ def test_graph_breaks_share_the_budget(device):
 
     # By now the first graph leaves room for the second, and keeps its ticket.
     loss = trainer.forward(x, budget)
-    records = [y for y in gc.get_objects() if type(y) is Record]
-    assert len(records) == 2
-    assert all(y.ticket for y in records)
-    assert sum(y.ticket.held_bytes for y in records) <= budget
+    assert [bool(y.ticket) for y in find_records()] == [True, True]
+    assert count_held_bytes() <= budget
     trainer.backward(loss)
 
 
@@ -305,9 +316,12 @@ def test_an_input_may_move_but_not_change(device):
     w = torch.randn(8, device=device, requires_grad=True)
     x = torch.randn(8, device=device)
     function = compiled(lambda x, w: (x * w).sum(), options={"memory_budget": AMPLE})
-    loss, old = function(x, w), x.data
-    x.data = x.clone()
-    old.zero_()
+    loss, values, storage = function(x, w), x.clone(), x.untyped_storage()
+    # As FSDP does.
+    storage.resize_(0)
+    blocker = torch.zeros_like(values)
+    storage.resize_(blocker.nbytes)
+    x.data.copy_(values)
     assert_identical(torch.autograd.grad(loss, w)[0], x)
 
     loss = function(x, w)
@@ -348,6 +362,82 @@ def test_sizes_from_data_and_objects_cross_the_suspension(device):
         rtol=1e-3,
         atol=1e-3,
     )
+
+
+def test_gradients_of_gradients_are_refused(device):
+    x = torch.randn(8, device=device, requires_grad=True)
+    y = compiled(lambda x: x.exp().sin().sum(), options={"memory_budget": AMPLE})(x)
+    (gradient,) = torch.autograd.grad(y, x, create_graph=True)
+    with pytest.raises(RuntimeError, match="double backward"):
+        (y + gradient.square().sum()).backward()
+
+
+def test_a_replay_leaves_the_generators_to_other_threads(device, monkeypatch):
+    monkeypatch.setattr(draws, "_find_generators", None)
+    x = torch.ones(64, device=device, requires_grad=True)
+    y = compiled(F.dropout, options={"memory_budget": AMPLE})(x)
+    for _ in range(2):
+        assert_identical(torch.autograd.grad(y.sum(), x, retain_graph=True)[0], y)
+
+
+def test_a_random_fallback_repeats_its_numbers(device):
+    x = torch.full((64,), 9.0, device=device, requires_grad=True)
+    y = compiled(lambda x: x * torch.poisson(x), options={"memory_budget": AMPLE})(x)
+    for _ in range(2):
+        assert_identical(torch.autograd.grad(y.sum(), x, retain_graph=True)[0], y / 9)
+
+
+def test_an_input_that_is_updated_from_the_result_leaks_nothing(device):
+    h = torch.randn(8, device=device, requires_grad=True) * 1
+    h += compiled(torch.sin, options={"memory_budget": AMPLE})(h)
+    del h
+    gc.collect()
+    assert count_records() == 0
+
+
+def test_a_replay_ignores_autocast_around_the_backward_pass(device):
+    layer = nn.Conv1d(2, 2, 3).to(device)
+    function = compiled(
+        lambda x: layer(x).sin().sum(), options={"memory_budget": AMPLE}
+    )
+    loss = function(torch.randn(1, 2, 8, device=device))
+    want = torch.autograd.grad(loss, layer.weight, retain_graph=True)
+    with torch.autocast(device, torch.bfloat16):
+        assert_identical(torch.autograd.grad(loss, layer.weight), want)
+
+
+def test_the_minimum_counts_the_graphs_that_lead_to_a_pass():
+    first, second = nn.Linear(128, 128), nn.Linear(128, 128)
+    options = {"memory_budget": None}
+
+    @functools.partial(compiled, options=options, fullgraph=False)
+    def branches(x):
+        u = first(x).sin()
+        torch._dynamo.graph_break()
+        v = second(x).cos()
+        torch._dynamo.graph_break()
+        return (u * v).sum()
+
+    def forward(budget):
+        options["memory_budget"] = budget
+        return branches(torch.randn(4, 128, requires_grad=True) * 2)
+
+    floor = find_minimum(forward)
+    assert 2 * first.weight.nbytes < floor < 2.5 * first.weight.nbytes
+    waiting = [forward(floor) for _ in range(8)]
+    waiting[0].backward()
+
+
+def test_inference_makes_room_beside_a_waiting_pass(device):
+    trainer = Trainer(Stack(), device)
+    x = trainer.batch()
+    budget = trainer.find_minimum(x)
+    loss = trainer.forward(x, budget)
+    with torch.no_grad():
+        fuser.reset_stats()
+        trainer.forward(x, budget)
+    assert fuser.stats().peak_bytes + count_held_bytes() <= budget
+    trainer.backward(loss)
 
 
 def test_saved_tensor_hooks_are_refused(device):

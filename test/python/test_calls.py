@@ -1,7 +1,9 @@
 """What makes calls cheap: shortcuts, replays and saved files."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -162,3 +164,12 @@ def test_saving_and_loading_name_their_faults(tmp_path):
     center.save(tmp_path / "center", example, for_h100=True)
     with pytest.raises(fuser.DeviceError, match="saved for a GPU"):
         fuser.load(tmp_path / "center", "emulator")
+
+
+def test_the_first_call_keeps_no_input(device):
+    x = torch.ones(4, device=device, requires_grad=True) * 2
+    function, given = compiled(lambda x: x.sin()), weakref.ref(x)
+    function(x).sum().backward()
+    del x
+    gc.collect()
+    assert given() is None

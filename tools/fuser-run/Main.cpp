@@ -3,9 +3,11 @@
 #include "Npy.h"
 #include "Options.h"
 #include "fuser/Runtime/Stats.h"
+#include "fuser/Runtime/Trace.h"
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <iostream>
 
 namespace fuser {
@@ -141,6 +143,27 @@ Status printTime(const Function &function, const Values &arguments,
   return {};
 }
 
+Status printTrace(const Function &function, const Values &arguments,
+                  const RunOptions &options) {
+  Result<Values> results;
+  Trace trace = Trace::record(
+      [&] { results = callThrough(function, arguments, options.call); },
+      options.profile);
+  FUSER_CHECK(results);
+  if (options.explain)
+    std::cout << trace.explain();
+  if (options.profile) {
+    Result<std::string> profile = trace.profile();
+    FUSER_CHECK(profile);
+    std::cout << *profile;
+  }
+  if (options.pictureFile.empty() || std::ofstream(options.pictureFile)
+                                         << trace.draw() << std::flush)
+    return {};
+  return makeError(ErrorKind::InvalidArgument, "cannot write ",
+                   options.pictureFile, ": ", std::strerror(errno));
+}
+
 Status printNeeds(const Function &function, const RunOptions &options) {
   Result<MemoryFormulas> formulas = function.memoryFormulas();
   FUSER_CHECK(formulas);
@@ -203,6 +226,8 @@ Status run(int argc, char **argv) {
     FUSER_CHECK(error);
     std::cout << "check: passed, with a largest error of " << *error << '\n';
   }
+  if (options->explain || options->profile || !options->pictureFile.empty())
+    FUSER_CHECK(printTrace(*function, *arguments, *options));
   return options->time ? printTime(*function, *arguments, options->call)
                        : Status();
 }

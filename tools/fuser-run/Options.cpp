@@ -22,6 +22,9 @@ Compiles a function of Fusion IR, calls it, and prints its results.
   --check              compares the results with the interpreter's
   --tolerance=X        the same, allowing X * (|expected| + its tensor's rms)
   --time               prints the time of a call
+  --explain            prints each step: its layouts, its cuts and the memory
+  --picture=FILE       draws those steps as an SVG image
+  --profile            prints each kernel's time, bytes and share of the copy rate
   --schedule-seed=N    picks schedules at random among the valid ones
   --print-kernels      prints each kernel's IR, with its schedule and guards
   --print-cache        prints how many kernels came from the cache on disk
@@ -72,6 +75,9 @@ Status apply(int code, const std::string &value, RunOptions &options) {
   case 'f': options.exportFile = value; return {};
   case 'c': options.check = true; return {};
   case 't': options.time = true; return {};
+  case 'w': options.explain = true; return {};
+  case 'g': options.pictureFile = value; return {};
+  case 'l': options.profile = true; return {};
   case 'm': options.needs = true; return {};
   case 'k': options.printKernels = true; return {};
   case 'a': options.printCache = true; return {};
@@ -110,6 +116,9 @@ Result<RunOptions> parseOptions(int argc, char **argv) {
       {"check", no_argument, nullptr, 'c'},
       {"tolerance", required_argument, nullptr, 'x'},
       {"time", no_argument, nullptr, 't'},
+      {"explain", no_argument, nullptr, 'w'},
+      {"picture", required_argument, nullptr, 'g'},
+      {"profile", no_argument, nullptr, 'l'},
       {"schedule-seed", required_argument, nullptr, 's'},
       {"print-kernels", no_argument, nullptr, 'k'},
       {"print-cache", no_argument, nullptr, 'a'},

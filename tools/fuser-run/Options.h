@@ -15,10 +15,12 @@ struct RunOptions {
   CompileOptions compile;
   CallOptions call;
   RandomArguments random;
-  std::string saveFolder, exportFile;
+  std::string saveFolder, exportFile, pictureFile;
   std::optional<Tolerance> tolerance;
   bool check = false;
   bool time = false;
+  bool explain = false;
+  bool profile = false;
   bool needs = false;
   bool printKernels = false;
   bool printCache = false;

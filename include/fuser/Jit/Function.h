@@ -40,6 +40,9 @@ struct CompileOptions {
   /// Runs after each pass, on the thread whose call needed the compilation.
   /// Kernels then compile one by one, and never come from the disk.
   StageObserver onStage;
+  /// Runs between the kernels that a call compiles, on that call's thread. An
+  /// error ends the call, and what has compiled so far is kept.
+  std::function<Status()> checkInterrupt;
 };
 
 /// `MemoryNeeds` as expressions in the symbols, for dense row-major arguments.

@@ -7,6 +7,7 @@
 #ifndef FUSER_JIT_PIPELINE_H
 #define FUSER_JIT_PIPELINE_H
 
+#include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Jit/Function.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -16,6 +17,12 @@ namespace fuser {
 
 /// Turns each program of a module into a host function and its segments.
 void buildHostPipeline(mlir::OpPassManager &passes, bool reuseInPlace);
+
+/// Turns each segment into PTX, which also goes to the folder `output` if that
+/// is given.
+void buildKernelPipeline(mlir::OpPassManager &passes,
+                         const fusion::SchedulePassOptions &request,
+                         int computeCapability, const std::string &output = {});
 
 /// Registers each pass, and `--fuser-pipeline`.
 void registerPasses();

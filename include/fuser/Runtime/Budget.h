@@ -55,6 +55,8 @@ struct MemoryNeeds {
 
 /// Reads a byte count such as `4096`, `2.5GiB` or `500 MB`, and rounds it down.
 Result<size_t> parseBytes(std::string_view text);
+/// Rounds to three digits, as in `2.50 GiB`.
+std::string describeBytes(size_t bytes);
 
 } // namespace fuser
 

@@ -63,6 +63,8 @@ struct Step {
     std::vector<SizeId> symbols;
     /// Describes each op of the segment that checks indices.
     std::vector<std::string> checks;
+    /// Says why it is apart from each kernel that feeds it.
+    std::vector<std::string> cuts;
   };
   /// Reads a batch of matrices, another batch or one matrix, and perhaps a
   /// bias.
@@ -120,6 +122,8 @@ struct Program {
   std::vector<SlotId> results;
   /// The names of the segments that it launches.
   std::vector<std::string> segments;
+  /// Empty, or for each of them its main ops, as in `mul, sum, rsqrt`.
+  std::vector<std::string> segmentOps;
 };
 
 } // namespace fuser

@@ -12,8 +12,6 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
-using enum ReduceKind;
-
 /// The position of no element, which loses every tie.
 constexpr int64_t nowhere = INT64_MAX;
 
@@ -28,10 +26,10 @@ static Reg getEnd(Reg zero, Type type, bool highest) {
 }
 
 Combiner::Combiner(const Node &node)
-    : kind(Sum), type(node.operands[0]->type),
+    : kind(ReduceKind::Sum), type(node.operands[0]->type),
       exponential(dyn_cast_or_null<ExpOp>(node.op)) {
   if (node.op)
-    kind = exponential ? Max : cast<ReduceOp>(node.op).getKind();
+    kind = exponential ? ReduceKind::Max : cast<ReduceOp>(node.op).getKind();
 }
 
 /// Under a peak of minus infinity, the terms are 0.
@@ -46,13 +44,17 @@ Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
   Reg zero = Reg::constant(
       builder, builder.getZeroAttr(getRegisterType(getComputeType(type))));
   Reg value = zero;
-  if (kind == Prod)
+  if (kind == ReduceKind::Prod)
     value = zero.like(1);
-  else if (kind != Sum && kind != Variance)
-    value = getEnd(zero, type, llvm::is_contained({Min, ArgMin, All}, kind));
+  else if (kind != ReduceKind::Sum && kind != ReduceKind::Variance)
+    value = getEnd(
+        zero, type,
+        llvm::is_contained(
+            {ReduceKind::Min, ReduceKind::ArgMin, ReduceKind::All}, kind));
   value = value.spread(width);
 
-  if (kind == Variance) // All lanes have seen equally many elements.
+  if (kind == ReduceKind::Variance) // All lanes have seen equally
+                                    // many elements.
     return {zero, value, value};
   if (findsPosition())
     return {value, Reg::constant(builder, builder.getI64IntegerAttr(nowhere))
@@ -64,7 +66,8 @@ Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
 
 Regs Combiner::lift(ArrayRef<Reg> element) const {
   Reg value = widen(element.front(), type);
-  if (kind == Variance) // An element that is not finite makes the result NaN.
+  if (kind == ReduceKind::Variance) // An element that is not finite makes the
+                                    // result NaN.
     return {value.like(1), value, value - value};
   if (findsPosition())
     return {value, element.back()};
@@ -103,12 +106,13 @@ static Regs findMoments(Reg values, int64_t width) {
 }
 
 Regs Combiner::combine(const Regs &lhs, const Regs &rhs, bool isOrdered) const {
-  if (kind == Variance)
+  if (kind == ReduceKind::Variance)
     return combineMoments(lhs, rhs);
   Reg a = lhs[0], b = rhs[0];
   if (findsPosition()) {
     auto beats = [&](Predicate greater, Predicate less) {
-      return a.compare(kind == ArgMax ? greater : less, b, isUnsigned(type));
+      return a.compare(kind == ReduceKind::ArgMax ? greater : less, b,
+                       isUnsigned(type));
     };
     Reg earlier = isOrdered ? Reg() : lhs[1].lt(rhs[1]);
     Reg wins = isOrdered
@@ -124,10 +128,11 @@ Regs Combiner::combine(const Regs &lhs, const Regs &rhs, bool isOrdered) const {
     return {peak,
             lhs[1] * exponentiate(a, peak) + rhs[1] * exponentiate(b, peak)};
   }
-  if (kind == Sum || kind == Prod)
-    return {kind == Sum ? a + b : a * b};
-  return {emitMath(kind == Min || kind == All ? MathFunction::Min
-                                              : MathFunction::Max,
+  if (kind == ReduceKind::Sum || kind == ReduceKind::Prod)
+    return {kind == ReduceKind::Sum ? a + b : a * b};
+  return {emitMath(kind == ReduceKind::Min || kind == ReduceKind::All
+                       ? MathFunction::Min
+                       : MathFunction::Max,
                    getComputeType(type), {a, b})};
 }
 
@@ -139,7 +144,7 @@ Regs Combiner::keep(Regs state, Reg mask) const {
 }
 
 Regs Combiner::add(const Regs &state, ArrayRef<Reg> element, Reg mask) const {
-  if (kind != Variance)
+  if (kind != ReduceKind::Variance)
     return combine(state, keep(lift(element), mask));
   // Welford's update. The lanes share the count, and so the one division.
   Reg value = widen(element.front(), type).where(mask, state[1]);
@@ -173,15 +178,16 @@ Regs Combiner::fold(const Regs &state, ArrayRef<Reg> element, int64_t width,
   // A mask that the lanes share is applied once, after they are combined.
   Reg laneMask = mask && mask.getWidth() > 1 ? std::exchange(mask, {}) : Reg();
   Regs lanes = keep(lift(element), laneMask);
-  if (kind == Variance && !laneMask)
+  if (kind == ReduceKind::Variance && !laneMask)
     return combine(state, keep(findMoments(lanes[1], width), mask));
 
   Reg values = lanes[0];
   int64_t count = width;
-  if ((kind == Max || kind == Min) && !laneMask &&
+  if ((kind == ReduceKind::Max || kind == ReduceKind::Min) && !laneMask &&
       (type.isBF16() || type.isF16()) && element[0].getWidth() > 2) {
-    lanes = lift(findExtremeOfPairs(
-        kind == Max ? MathFunction::Max : MathFunction::Min, element[0]));
+    lanes = lift(findExtremeOfPairs(kind == ReduceKind::Max ? MathFunction::Max
+                                                            : MathFunction::Min,
+                                    element[0]));
     count = 2;
   }
   SmallVector<Regs, 4> tree;
@@ -212,7 +218,7 @@ Reg Combiner::finish(const Regs &state) const {
     return state[1] + (state[0] - state[0]);
   if (findsPosition())
     return state[1].where(state[1].ne(nowhere), 0);
-  return emitCast(kind == Variance ? state[2] / state[0] : state[0],
+  return emitCast(kind == ReduceKind::Variance ? state[2] / state[0] : state[0],
                   getComputeType(type), type);
 }
 

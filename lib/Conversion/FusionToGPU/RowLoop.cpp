@@ -14,21 +14,21 @@ namespace fuser::fusion {
 namespace {
 
 /// What passes from one round of the loop to the next, beside the totals.
-struct Round {
+struct Turn {
   /// The stage's buffer that has its rows, and the place of its exchanges.
   Reg buffer, parity;
   /// Its loads of one element for each row.
   Regs loaded;
 };
 
-Regs pack(const Round &round, const Regs &sums) {
+Regs pack(const Turn &round, const Regs &sums) {
   Regs carried{round.buffer, round.parity};
   carried.append(round.loaded);
   carried.append(sums);
   return carried;
 }
 
-Round unpack(ArrayRef<Reg> carried, Regs &sums) {
+Turn unpack(ArrayRef<Reg> carried, Regs &sums) {
   sums.assign(carried.take_back(sums.size()));
   return {carried[0], carried[1],
           Regs(carried.drop_front(2).drop_back(sums.size()))};
@@ -58,7 +58,7 @@ void forEachRowTile(Sweeper &sweeper, function_ref<void()> body) {
   auto iterate = [&](Reg tile, const Regs &carried) {
     auto [buffer, parity, loaded] = unpack(carried, sums);
     buffer = stages > 1 ? buffer : zero;
-    Round next{(buffer + 1).where(buffer.lt(stages - 1), 0), parity ^ 1};
+    Turn next{(buffer + 1).where(buffer.lt(stages - 1), 0), parity ^ 1};
     auto readAhead = [&] {
       next.loaded = sweeper.loadAhead(tile + step);
       // The buffer before this round's is the one that has just become free.
@@ -79,8 +79,8 @@ void forEachRowTile(Sweeper &sweeper, function_ref<void()> body) {
     body();
     return pack(next, sums);
   };
-  Round first{zero, builder.getThread().like(0),
-              sweeper.loadAhead(block.rowBlock)};
+  Turn first{zero, builder.getThread().like(0),
+             sweeper.loadAhead(block.rowBlock)};
   unpack(loop(block.rowBlock, builder.getSize(block.geometry.numRowTiles), step,
               pack(first, sums), iterate),
          sums);

@@ -209,7 +209,10 @@ private:
     }
     // After the copies, so that nothing is allocated before it is written.
     operands.outputs = materialize(ValueRange(segment.getResults()));
-    outliner.launch(builder, segment.getLoc(), *segment.getBody(), operands);
+    Location loc = segment.getLoc();
+    if (ArrayAttr cuts = segment.getCutsAttr())
+      loc = builder.getFusedLoc(loc, cuts);
+    outliner.launch(builder, loc, *segment.getBody(), operands);
   }
 
   void write(MatmulOp matmul) {

@@ -18,6 +18,8 @@
 #include "fuser/Support/Location.h"
 #include "fuser/Target/Program/Translation.h"
 
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -52,6 +54,20 @@ int64_t getBits(TypedAttr number) {
   APInt bits = real ? real.getValue().bitcastToAPInt()
                     : cast<IntegerAttr>(number).getValue();
   return static_cast<int64_t>(bits.getZExtValue());
+}
+
+/// The kinds of ops in a segment that compute, or else that it only copies.
+std::string listOps(Operation *segment) {
+  using namespace fusion;
+  llvm::SmallSetVector<StringRef, 8> names;
+  segment->walk([&](Operation *op) {
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      names.insert(stringifyEnum(reduce.getKind()));
+    else if (isa<FusionDialect>(op->getDialect()) && !op->hasTrait<View>() &&
+             !isa<ConstantOp, CopyOp, fusion::ScalarOp, SizeOp, SplatOp>(op))
+      names.insert(op->getName().stripDialect());
+  });
+  return names.empty() ? "copy" : llvm::join(names, ", ");
 }
 
 class Translator {
@@ -207,12 +223,19 @@ private:
   void add(LaunchOp op) {
     auto [segment, isNew] =
         segments.try_emplace(op.getSegmentAttr(), segments.size());
-    if (isNew)
+    if (isNew) {
       program.segments.emplace_back(op.getSegment());
+      program.segmentOps.push_back(
+          listOps(tables.lookupNearestSymbolFrom(op, op.getSegmentAttr())));
+    }
     Step::Launch launch{segment->second, sizes.lower(op.getSymbols())};
     if (ArrayAttr checks = op.getChecksAttr())
       for (StringRef check : checks.getAsValueRange<StringAttr>())
         launch.checks.emplace_back(check);
+    if (auto loc = dyn_cast<FusedLocWith<ArrayAttr>>(op.getLoc()))
+      for (Attribute cut : loc.getMetadata())
+        if (auto reason = dyn_cast<StringAttr>(cut))
+          launch.cuts.push_back(reason.str());
     addStep(std::move(launch), op, op.getInputs(), op.getOutputs());
   }
 
@@ -287,6 +310,7 @@ private:
   int64_t symbolCount = 0;
   DenseMap<mlir::Value, SlotId> slots;
   DenseMap<Attribute, size_t> segments;
+  SymbolTableCollection tables;
   /// Requirements, each under one of its unbound symbols.
   llvm::MapVector<StringAttr, SmallVector<RequireOp>> waiting;
 };

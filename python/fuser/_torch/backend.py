@@ -12,6 +12,7 @@ from fuser._torch.budget.halves import Halves
 from fuser._torch.budget.step import Step, wrap_inference
 from fuser._torch.decompositions import get_decompositions
 from fuser._torch.input_views import view_updated_inputs
+from fuser._torch.nodes import find_device
 from fuser._torch.options import Options
 from fuser._torch.saving import prefer_recomputing
 from fuser._torch.seeds import seed_random_ops
@@ -58,7 +59,7 @@ def make_aot_options(
         compiled = compile_aten(module, inputs, replays)
         if step:
             return step.wrap_forward(compiled)
-        return wrap_inference(compiled, options)
+        return wrap_inference(compiled, options, find_device(module.graph.nodes))
 
     def compile_backward(module: GraphModule, inputs: Sequence[Any]) -> Any:
         compiled = compile_aten(module, inputs, replays)
@@ -83,13 +84,14 @@ def compile_graph(
     """Compiles a graph that Dynamo has captured. The modes are Inductor's."""
     aot_options = make_aot_options(Options(options), replays=mode == "reduce-overhead")
     is_plain_mode = not torch.is_grad_enabled() and not private.is_autocast_enabled()
-    shortcut = None
+    # AOTAutograd keeps its compilers, which must not keep the first call's inputs.
+    kinds, shortcut = [*map(type, inputs)], None
 
     def compile_inference(graph: GraphModule, examples: Sequence[Any]) -> Any:
         nonlocal shortcut
         compiled = aot_options["fw_compiler"](graph, examples)
         if isinstance(compiled, BoxedGraph):
-            shortcut = find_shortcut(graph, compiled, inputs, is_plain_mode)
+            shortcut = find_shortcut(graph, compiled, kinds, is_plain_mode)
         return compiled
 
     wrap = private.aot_autograd(**aot_options, inference_compiler=compile_inference)

@@ -47,6 +47,10 @@ def namespace(node: Node) -> str | None:
     return getattr(node.target, "namespace", None)
 
 
+def is_collective(node: Node) -> bool:
+    return "c10d" in (namespace(node) or "")
+
+
 def is_asynchronous(node: Node) -> bool:
     """Whether it uses its operands and its result until another op waits."""
     return namespace(node) == "_c10d_functional" and "wait" not in str(node.target)

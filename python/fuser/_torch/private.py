@@ -31,6 +31,7 @@ enter_device = torch.cuda._exchange_device
 leave_device = torch.cuda._maybe_exchange_device
 is_neg = Tensor.is_neg
 is_zeros = Tensor._is_zerotensor
+without_autocast = _C._DisableAutocast
 is_grad_enabled = torch.is_grad_enabled
 count_gpus = torch.cuda.device_count
 
@@ -76,6 +77,16 @@ def find_version(value: object) -> int | None:
     """A number that changes when a tensor is updated in place."""
     is_counted = isinstance(value, Tensor) and not value.is_inference()
     return value._version if is_counted else None  # type: ignore[attr-defined]
+
+
+def find_own_node_number() -> int:
+    """Inside an autograd function's `forward`, the `node_number` of its node."""
+    return int(_C._autograd._get_sequence_nr()) - 1
+
+
+def node_number(node: Any) -> int:
+    """It rises with each node of autograd's graph that a thread makes."""
+    return int(node._sequence_nr())
 
 
 def has_saved_tensor_hooks() -> bool:

@@ -13,17 +13,20 @@ _BUILT_IN = None, "aten", "prims"
 
 
 def find_shortcut(
-    module: GraphModule, compiled: BoxedGraph, given: Sequence[Any], is_plain_mode: bool
+    module: GraphModule,
+    compiled: BoxedGraph,
+    given: Sequence[type],
+    is_plain_mode: bool,
 ) -> Callable[..., Any] | None:
     """What can stand for the wrappers around the graph that has just compiled.
-    `given` holds examples of what Dynamo passes to those, and `is_plain_mode`
+    `given` holds the types of what Dynamo passes to those, and `is_plain_mode`
     says that it guards autograd and autocast to be off."""
     dynamic = private.find_dynamic_outputs()
     # The wrappers merge inputs that are the same or overlap, and unpack lists.
     takes_given = len(module.graph.find_nodes(op="placeholder")) == len(given)
     if dynamic is None or not takes_given:
         return None
-    if any(isinstance(x, list | tuple | dict) for x in given):
+    if any(issubclass(x, list | tuple | dict) for x in given):
         return None
     # They also run PyTorch's ops in the plain mode, and check custom ops.
     is_built_in = all(namespace(x) in _BUILT_IN for x in module.graph.nodes)

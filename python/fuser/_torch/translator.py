@@ -9,7 +9,6 @@ A node can have three forms in the program, and each is made when first needed:
   cannot hold, and of views that it cannot express.
 """
 
-import functools
 import logging
 import operator
 from collections.abc import Sequence
@@ -21,7 +20,7 @@ from torch.fx import GraphModule, Node
 from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
 from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
-from fuser._torch.budget.draws import Draws
+from fuser._torch.budget.draws import Draws, with_draws
 from fuser._torch.budget.traits import Traits, find_traits
 from fuser._torch.input_views import VIEWS_UPDATE
 from fuser._torch.lowerings import Op, find_lowering
@@ -40,6 +39,7 @@ from fuser._torch.nodes import (
     suspend,
     tensors_in,
 )
+from fuser._torch.seeds import draw_seed
 from fuser._torch.sizes import Sizes
 from fuser._torch.types import (
     DTYPES,
@@ -55,10 +55,6 @@ _SCALARS: dict[type, DType] = {
     torch.SymInt: DType.int64,
     torch.SymFloat: DType.float64,
 }
-
-
-def _call_with_draws(function: fallback.Fallback, operands: list[Any]) -> Any:
-    return operands.pop().run(function, operands)
 
 
 class Translator:
@@ -87,7 +83,10 @@ class Translator:
                 self._positions[node] = self._boundary.add_constant(constant)
 
         self._device = find_device(self._nodes)
-        self._is_joint = any(x.target is suspend for x in self._nodes)
+        self._draws: Handle | None = None
+        """A joint program takes it after its inputs, for its forward pass."""
+        if any(x.target is suspend for x in self._nodes):
+            self._draws = self._boundary.take_object(len(inputs))
         self._updates = {x.args[0]: x for x in self._nodes if is_update(x)}
         self._returned = operand_storages(self._nodes[-1])
         self._is_pure = not any(map(has_effects, self._nodes))
@@ -319,6 +318,7 @@ class Translator:
             for val in example_of(node)
         ]
         received = self._boundary.suspend(outputs, types)
+        self._draws = None
         for tangent, kind, value in zip(node.users, types, received, strict=True):
             if kind is HANDLE:
                 self._handles[tangent] = Handle(value)
@@ -391,10 +391,11 @@ class Translator:
         ]
         owned = [i for i, kind in enumerate(types) if kind is not HANDLE]
         function: Any = fallback.Fallback(node, [*results.values()], owned)
-        if traits.is_random and self._is_joint:
-            function = functools.partial(_call_with_draws, function)
-            operands.append(self._make_draws())
-        elif traits.is_random:
+        if self._draws and traits.may_be_random:
+            method = Draws.keep if node.target is draw_seed else Draws.replay
+            function = with_draws(method, function)
+            operands.append(self._draws)
+        elif traits.may_be_random:
             traits = Traits(flops=traits.flops)
         name = getattr(node.target, "__name__", "call")
         returned = self._boundary.call(name, function, operands, types, traits)
@@ -404,8 +405,3 @@ class Translator:
             else:
                 kept = anchors if uses_operands(example_of(result)) else ()
                 self._handles[result] = Handle(value, kept)
-
-    def _make_draws(self) -> Handle:
-        device = self._device
-        made = self._boundary.call("draws", lambda _: [Draws(device)], [], [HANDLE])
-        return Handle(made[0])

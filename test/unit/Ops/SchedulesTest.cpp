@@ -6,7 +6,7 @@
 namespace fuser::test {
 namespace {
 
-using Sizes = std::vector<std::pair<int64_t, int64_t>>;
+using Shapes = std::vector<std::pair<int64_t, int64_t>>;
 
 class SchedulesTest : public DeviceTest {
 protected:
@@ -16,7 +16,8 @@ protected:
 
   /// The rules' choices for these sizes must include each of `fields`, and so
   /// must random schedules of small tensors.
-  void expectRight(const Sizes &sizes, const std::vector<std::string> &fields) {
+  void expectRight(const Shapes &sizes,
+                   const std::vector<std::string> &fields) {
     std::string chosen = run(0, sizes), drawn;
     for (uint64_t seed = 1; seed <= 64; ++seed)
       drawn += run(seed, {{37, seed % 2 ? 72 : 45}});
@@ -32,7 +33,7 @@ protected:
 
 private:
   /// Returns the schedules that ran.
-  std::string run(uint64_t seed, const Sizes &sizes) {
+  std::string run(uint64_t seed, const Shapes &sizes) {
     Function function =
         graph.compile({.device = &device(), .scheduleSeed = seed}).value();
     for (auto [rows, columns] : sizes) {

@@ -35,7 +35,7 @@ protected:
   Tensor in = zeros(64), out = zeros(64);
 };
 
-const char *const copy = R"(
+const char *const copyWords = R"(
   %x = LOAD %in[%i] : i32
   STORE %x, %out[%i] : i32)";
 
@@ -56,7 +56,7 @@ TEST_F(EmulatorTest, FreedMemoryIsPoisonedAndRefused) {
   in = Tensor(device, in.data(), in.layout());
   EXPECT_THAT(std::vector(in.data(), in.data() + 256), Each(std::byte{0xFF}));
   EXPECT_ERROR(in.toValues(), Device, "used after it was freed");
-  EXPECT_ERROR(run(1, 1, copy), Device, "used after it was freed");
+  EXPECT_ERROR(run(1, 1, copyWords), Device, "used after it was freed");
 }
 
 TEST_F(EmulatorTest, ACopyMustStayInItsBlock) {
@@ -73,10 +73,10 @@ TEST_F(EmulatorTest, EachBlockGetsPoisonedSharedMemory) {
 }
 
 TEST_F(EmulatorTest, ReportsAReadPastTheEndAndStaysUsable) {
-  EXPECT_ERROR(run(5, 13, copy), Device,
+  EXPECT_ERROR(run(5, 13, copyWords), Device,
                "kernel 'test': thread 12 of block 4 reads out of bounds: 4 "
                "bytes at offset 256 of range 0, which has 256 bytes");
-  EXPECT_OK(run(4, 16, copy));
+  EXPECT_OK(run(4, 16, copyWords));
 }
 
 TEST_F(EmulatorTest, ReportsAWriteBeforeTheStart) {

@@ -1,38 +1,58 @@
-"""Gives work that runs again the random numbers of its first run."""
+"""Gives a fallback that runs again the random numbers of its first run."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import torch
 
-T = TypeVar("T")
+Call = Callable[[list[Any]], list[Any]]
+
+
+def _find_generators(device: torch.device, operands: list[Any]) -> list[Any]:
+    generators = [x for x in operands if isinstance(x, torch.Generator)]
+    if device.type == "cuda":
+        generators.append(torch.cuda.default_generators[device.index])
+    return [torch.default_generator, *generators]
+
+
+@contextlib.contextmanager
+def _rewound(generators: Sequence[Any], states: Sequence[Any]) -> Iterator[None]:
+    current = [generator.get_state() for generator in generators]
+    for generator, state in zip(generators, states, strict=True):
+        generator.set_state(state)
+    try:
+        yield
+    finally:
+        for generator, state in zip(generators, current, strict=True):
+            generator.set_state(state)
 
 
 class Draws:
-    """Stands for one piece of work. Only its first run moves the generators on."""
+    """What one call has drawn. Only a fallback's first run moves generators on."""
 
-    def __init__(self, device: torch.device, others: Iterable[Any] = ()) -> None:
-        self._generators = [torch.default_generator, *others]
-        if device.type == "cuda":
-            self._generators.append(torch.cuda.default_generators[device.index])
-        self._first: list[torch.Tensor] | None = None
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._known: dict[Call, list[Any]] = {}
 
-    def run(self, work: Callable[..., T], *args: Any) -> T:
-        before = [generator.get_state() for generator in self._generators]
-        if self._first is None:
-            try:
-                result = work(*args)
-            except BaseException:
-                self._restore(before)
-                raise
-            self._first = before
-            return result
-        self._restore(self._first)
-        try:
-            return work(*args)
-        finally:
-            self._restore(before)
+    def keep(self, call: Call, operands: list[Any]) -> list[Any]:
+        """For a seed. This leaves alone the generators, which threads share."""
+        if call not in self._known:
+            self._known[call] = call(operands)
+        return [x.clone() for x in self._known[call]]
 
-    def _restore(self, states: list[torch.Tensor]) -> None:
-        for generator, state in zip(self._generators, states, strict=True):
-            generator.set_state(state)
+    def replay(self, call: Call, operands: list[Any]) -> list[Any]:
+        """For results that are too large to keep."""
+        generators = _find_generators(self._device, operands)
+        if call in self._known:
+            with _rewound(generators, self._known[call]):
+                return call(operands)
+        states = [generator.get_state() for generator in generators]
+        results = call(operands)
+        self._known[call] = states
+        return results
+
+
+def with_draws(method: Callable[..., list[Any]], call: Call) -> Call:
+    """Takes the `Draws` after the operands."""
+    return lambda operands: method(operands.pop(), call, operands)

@@ -16,8 +16,8 @@ from fuser._torch.input_views import VIEWS_UPDATE
 from fuser._torch.nodes import (
     example_of,
     has_effects,
+    is_collective,
     is_update,
-    namespace,
     saved,
     suspend,
 )
@@ -128,14 +128,13 @@ class Halves:
             if node.meta.get(VIEWS_UPDATE) or (
                 updates_inputs and "as_strided" in str(node.target)
             ):
-                return "updates an input, and also returns a view or uses as_strided"
+                return "updates an input that is returned as a view or has aliases"
         if any(map(is_update, self.backward.graph.nodes)):
             return "updates an input in its backward pass"
         return None
 
     def communicates(self) -> bool:
-        nodes = self.forward.graph.nodes
-        return any("c10d" in (namespace(node) or "") for node in nodes)
+        return any(map(is_collective, self.forward.graph.nodes))
 
     def join(self) -> GraphModule:
         """It updates no input, but hands out the new values after the results."""

@@ -5,10 +5,9 @@ more than one waiting. A pass that lacks room drops the tickets of the oldest
 others, which then run their forward passes again.
 """
 
-import functools
+import threading
 import weakref
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -27,99 +26,147 @@ def find_storages(values: Iterable[Any]) -> dict[int, torch.UntypedStorage]:
     }
 
 
-@dataclass(frozen=True)
-class Chain:
-    """What the graphs of one step need, up to the latest."""
-
-    minimum: int = 0
-    """The smallest budget in which each can run its backward pass."""
-    passed: dict[int, int] = field(default_factory=dict)
-    """The bytes of each result that a later graph keeps as an input."""
-    leaves: frozenset[int] = frozenset()
-    """The tensors whose gradients are counted."""
-
-
 class Entry:
-    """One forward pass."""
+    """One forward pass. Its tables give bytes, by the id of a tensor or storage."""
 
-    def __init__(self, is_droppable: bool) -> None:
+    def __init__(self, floor: int, is_droppable: bool = False) -> None:
+        self.floor = floor
         self.is_droppable = is_droppable
+        self.number = private.find_own_node_number()
+        self.ancestors: set[int] = set()
+        """The numbers of the passes that lead to this one."""
         self.ticket: BoxedTicket | None = None
-        self.results: Storages = weakref.WeakValueDictionary()
-        self.chain = Chain()
         self.affordable: int | None = None
         """If it lost its ticket to another pass, the bytes it could have kept."""
+        self.results: Storages = weakref.WeakValueDictionary()
+        self.result_ids: set[int] = set()
+        self.copies: dict[int, int] = {}
+        """Of the inputs that it updates."""
+        self.kept: dict[int, int] = {}
+        """Those, and the inputs that other passes have made."""
+        self.gradients: dict[int, int] = {}
+        """Of the leaves, and of what other passes have made."""
+
+
+class _Total:
+    """A sum of bytes in which each id counts once."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        self._parts: dict[int, int] = {}
+
+    def add(self, parts: Mapping[int, int]) -> None:
+        self.remove(parts)
+        self._parts.update(parts)
+        self.bytes += sum(parts.values())
+
+    def remove(self, ids: Iterable[int]) -> None:
+        self.bytes -= sum(self._parts.pop(i, 0) for i in ids)
+
+
+def _find_ancestors(tensors: list[torch.Tensor], others: list[Entry]) -> set[int]:
+    """Follows autograd's graph back to the nearest passes."""
+    entries = {x.number: x for x in others}
+    oldest, found, seen = min(entries), set[int](), set[Any]()
+    pending = [x.grad_fn for x in tensors]
+    while pending:
+        node = pending.pop()
+        if (
+            node is None
+            or node in seen
+            or (number := private.node_number(node)) < oldest
+        ):
+            continue
+        seen.add(node)
+        if number in entries:
+            found |= {number, *entries[number].ancestors}
+        else:
+            pending += [source for source, _ in node.next_functions]
+    return found
 
 
 class Ledger:
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._entries: list[weakref.ref[Entry]] = []
-        self._leftovers: Storages = weakref.WeakValueDictionary()
-        """The results and gradients of this step's finished passes."""
+        # What the passes have left that have ended since the last forward pass.
+        self._results: Storages = weakref.WeakValueDictionary()
+        self._gradients = _Total()
 
-    def open(self, entry: Entry, inputs: list[Any], floor: int) -> None:
-        """Starts a forward pass, and finds its `chain`."""
-        others = self._find_others(entry)
-        self._entries = [*map(weakref.ref, [*others, entry])]
-        self._leftovers.clear()
-
+    def open(self, entry: Entry, inputs: list[Any]) -> int:
+        """Starts a forward pass. Returns the smallest budget in which it and those
+        that lead to it can run their backward passes."""
+        with self._lock:
+            others = self._find_others(entry)
+            self._entries = [*map(weakref.ref, [*others, entry])]
+            self._results, self._gradients = weakref.WeakValueDictionary(), _Total()
         tensors = [x for x in inputs if isinstance(x, torch.Tensor) and x.requires_grad]
-        follows = others and not all(x.is_leaf for x in tensors)
-        before = others[-1].chain if follows else Chain()
-        leaves = {id(x): x for x in tensors if x.is_leaf and x.grad is None}
-        gradients = sum(
-            x.numel() * x.itemsize for i, x in leaves.items() if i not in before.leaves
-        )
-        passed = before.passed
-        if follows:
-            made = {i for other in others for i in other.results}
-            given = find_storages(inputs).items()
-            passed = passed | {i: x.nbytes() for i, x in given if i in made}
-        minimum = floor + sum(passed.values())
-        entry.chain = Chain(
-            max(minimum, before.minimum + gradients) if follows else minimum,
-            passed,
-            before.leaves | leaves.keys(),
-        )
-
-    def close(self, entry: Entry, gradients: Iterable[Any] = ()) -> None:
-        others = self._find_others(entry)
-        self._entries = [*map(weakref.ref, others)]
+        entry.gradients = {id(x): x.numel() * x.itemsize for x in tensors if x.is_leaf}
+        entry.kept = {**entry.copies}
         if others:
-            self._leftovers.update({**entry.results, **find_storages(gradients)})
+            entry.ancestors = _find_ancestors(tensors, others)
+        chain = [x for x in others if x.number in entry.ancestors]
+        for i, storage in find_storages(inputs if chain else ()).items():
+            if any(i in x.results for x in reversed(chain)):
+                entry.kept[i] = entry.gradients[i] = storage.nbytes()
 
-    def count_beside(
-        self, entry: Entry, tangents: Iterable[Any] = (), *, if_dropped: bool = False
-    ) -> int:
+        kept, gradients, needs, minimum = _Total(), _Total(), [], 0
+        for link in (*chain, entry):
+            kept.add(link.kept)
+            needs.append((link, link.floor + kept.bytes))
+        for link, need in reversed(needs):
+            gradients.remove(link.result_ids)
+            minimum = max(minimum, need + gradients.bytes)
+            gradients.add(link.gradients)
+        return minimum
+
+    def turn(self, entry: Entry) -> None:
+        """Starts a backward pass, whose own plan counts its tangents."""
+        with self._lock:
+            self._gradients.remove(entry.result_ids)
+
+    def close(self, entry: Entry) -> None:
+        with self._lock:
+            others = self._find_others(entry)
+            self._entries = [*map(weakref.ref, others)]
+            if others:
+                self._results.update(entry.results)
+                self._gradients.add(entry.gradients)
+
+    def count_beside(self, entry: Entry, *, if_dropped: bool = False) -> int:
         """The bytes of the step that a pass does not count in its own plan."""
-        storages, total = {**self._leftovers}, 0
-        for other in self._find_others(entry):
-            if other.ticket and not (if_dropped and other.is_droppable):
-                total += other.ticket.held_bytes
-            else:
-                storages.update(other.results)
+        with self._lock:
+            storages = {**self._results}
+            total = self._gradients.bytes + sum(entry.copies.values())
+            for other in self._find_others(entry):
+                total += sum(other.copies.values())
+                ticket = other.ticket
+                if ticket and not (if_dropped and other.is_droppable):
+                    total += ticket.held_bytes
+                else:
+                    storages.update(other.results)
         if not entry.ticket:
             storages.update(entry.results)
-        for i in find_storages(tangents) if storages else ():
-            storages.pop(i, None)
         return total + sum(x.nbytes() for x in storages.values())
 
-    def make_room(
-        self, entry: Entry, budget: int, wanted: int, tangents: Iterable[Any] = ()
-    ) -> int:
+    def make_room(self, entry: Entry, budget: int, wanted: int) -> int:
         """Drops tickets until a pass has the wanted bytes, and returns what it has."""
-        room = budget - self.count_beside(entry, tangents)
+        room = budget - self.count_beside(entry)
         for other in self._find_others(entry):
-            if room < wanted and other.ticket and other.is_droppable:
-                other.affordable = other.ticket.held_bytes - (wanted - room)
-                other.ticket = None
-                room = budget - self.count_beside(entry, tangents)
+            if room < wanted and (ticket := other.ticket) and other.is_droppable:
+                other.affordable = ticket.held_bytes - (wanted - room)
+                other.ticket = ticket = None
+                room = budget - self.count_beside(entry)
         return room
+
+    def grant(self, entry: Entry, budget: int, peak: int) -> int:
+        """The room for a pass that starts. Others' tickets keep up to half."""
+        most = budget - self.count_beside(entry, if_dropped=True)
+        return self.make_room(entry, budget, min(peak, max(entry.floor, most // 2)))
 
     def _find_others(self, entry: Entry) -> list[Entry]:
         return [x for ref in self._entries if (x := ref()) and x is not entry]
 
 
-@functools.cache
-def get_ledger(device: torch.device) -> Ledger:
-    return Ledger()
+ledgers = weakref.WeakValueDictionary[tuple[torch.device, int | None], Ledger]()
+"""By device and budget. Each lives as long as its passes."""

@@ -1,18 +1,17 @@
 """One call of a joint program, from its forward pass to its backward passes."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 
-from fuser._core import BoxedGraph
+from fuser._core import BoxedGraph, BoxedTicket
 from fuser._errors import Error
 from fuser._torch import private
 from fuser._torch.budget import footprint
 from fuser._torch.budget.draws import Draws
-from fuser._torch.budget.ledger import Entry, find_storages, get_ledger
+from fuser._torch.budget.ledger import Entry, Ledger, find_storages, ledgers
 
 T = TypeVar("T")
 
@@ -42,6 +41,11 @@ def _round_down(count: int) -> int:
     return count >> shift << shift
 
 
+def _detach(values: Sequence[Any]) -> list[Any]:
+    aliases = {id(x): x.detach() for x in values if isinstance(x, torch.Tensor)}
+    return [aliases.get(id(x), x) for x in values]
+
+
 def _find_versions(values: Sequence[Any]) -> list[int | None]:
     return [*map(private.find_version, values)]
 
@@ -60,79 +64,84 @@ class Record(Entry):
     """
 
     def __init__(self, joint: Joint, inputs: list[Any], budget: int | None) -> None:
-        super().__init__(joint.is_droppable)
-        self._joint = joint
-        self._budget = budget
-        self._ledger = get_ledger(joint.device)
-        self._inputs = [*inputs]
+        # An input that is later updated from the results would hold this record
+        # through its `grad_fn`, as the results would.
+        self._inputs: list[Any] = [*_detach(inputs), Draws(joint.device)]
         for i in joint.overwritten:
             self._inputs[i] = inputs[i].clone()
-        self._versions = _find_versions(self._inputs)
-        generators = (x for x in inputs if isinstance(x, torch.Generator))
-        self._draws = Draws(joint.device, generators)
         needs = joint.program.find_needs(self._inputs)
-        self._floor = needs.floor
-        # Sizes that depend on data can lead to any peak.
-        self._ceiling = needs.peak if needs.is_complete else sys.maxsize
+        super().__init__(needs.floor, joint.is_droppable)
+        copies = find_storages(self._inputs[i] for i in joint.overwritten)
+        self.copies = {i: x.nbytes() for i, x in copies.items()}
 
+        self._joint = joint
+        self._budget = budget
+        self._ledger = ledgers.setdefault((joint.device, budget), Ledger())
+        self._ceiling = needs.peak if needs.is_complete else None
+        """The most that a plan may take. Sizes that depend on data hide it."""
         self._share = 0
-        """The bytes that the ticket's plan may reach."""
+        """The most that the ticket's plan takes."""
         self._outputs: list[Any] = []
+        self._versions: list[int | None] = []
         self._assumptions: object = None
 
     def run_forward(self, inputs: list[Any]) -> list[Any]:
-        self._ledger.open(self, inputs, self._floor)
-        if self._budget is not None and self._budget < self.chain.minimum:
+        minimum = self._ledger.open(self, inputs)
+        try:
+            self._check(minimum)
+            cap = self._joint.caps.get(self._budget)
+            self.ticket = self._retry(lambda: self._start(cap))
+        except BaseException:
+            # A traceback may keep this record for long.
+            self.gradients = {}
             self._ledger.close(self)
-            self._refuse(self._budget)
-        self._retry(lambda: self._start(self._joint.caps.get(self._budget)))
+            raise
 
         count = len(self._outputs) - len(self._joint.updates)
         for i, value in zip(self._joint.updates, self._outputs[count:], strict=True):
             inputs[i].copy_(value)
         inputs.clear()
-        # The ticket holds the outputs, and through their `grad_fn` those would
-        # hold the ticket.
-        aliases = {
-            id(x): x.detach() for x in self._outputs if isinstance(x, torch.Tensor)
-        }
-        return [aliases.get(id(x), x) for x in self._outputs[:count]]
+        self._versions = _find_versions(self._inputs)
+        return _detach(self._outputs[:count])
 
     def run_backward(self, tangents: list[Any]) -> list[Any]:
         versions = zip(self._versions, _find_versions(self._inputs), strict=True)
         if changed := [i for i, (old, new) in enumerate(versions) if old != new]:
             raise Error(
                 "one of the variables needed for gradient computation has been "
-                "modified by an inplace operation: within a memory budget, the "
-                "backward pass may recompute from any input of the forward pass, "
-                f"and one of sizes {[*self._inputs[changed[0]].shape]} has changed"
+                "modified by an inplace operation: a step that is planned to fit in "
+                "memory may recompute from any input of its forward pass, and one "
+                f"of sizes {[*self._inputs[changed[0]].shape]} has changed"
             )
+        self._ledger.turn(self)
         if self._assumptions != self._find_assumptions():
             self.ticket = None
         if self.ticket:
-            self._make_room_for_ticket(tangents)
+            self._make_room_for_ticket()
         if self.affordable is not None:
             self._lower_cap(max(self.affordable, self._find_budget() // 2))
             self.affordable = None
 
         def resume() -> list[Any]:
-            if not self.ticket:
-                self._start(None, tangents)
-            ticket, self.ticket, self._outputs = self.ticket, None, []
-            assert ticket
+            ticket, self.ticket = self.ticket, None
+            ticket = ticket or self._start(None)
+            self._outputs = []
             return ticket.resume([*tangents])
 
-        gradients = self._retry(resume)
-        self._ledger.close(self, gradients)
+        with private.without_autocast():
+            gradients = self._retry(resume)
+        self._ledger.close(self)
         return gradients
 
-    def _refuse(self, budget: int) -> None:
-        if self.chain.minimum == self._floor:
+    def _check(self, minimum: int) -> None:
+        if self._budget is None or minimum <= self._budget:
+            return
+        if minimum == self.floor:
             # Its error also names the step that needs the most.
-            self._joint.program.find_needs(self._inputs, budget)
+            self._joint.program.find_needs(self._inputs, self._budget)
         raise torch.OutOfMemoryError(
-            f"a memory budget of {budget} bytes is below the minimum of "
-            f"{self.chain.minimum} bytes for the graphs of this step so far"
+            f"a memory budget of {self._budget} bytes is below the minimum of "
+            f"{minimum} bytes for the graphs of this step so far"
         )
 
     def _retry(self, work: Callable[[], T]) -> T:
@@ -141,7 +150,7 @@ class Record(Entry):
             try:
                 return work()
             except torch.OutOfMemoryError:
-                spare = self._share - self._floor
+                spare = self._share - self.floor
                 may_retry = self._budget is None and self.is_droppable
                 if not may_retry or spare <= self._share // 32:
                     raise
@@ -151,40 +160,46 @@ class Record(Entry):
     def _find_budget(self) -> int:
         if self._budget is not None:
             return self._budget
-        free = footprint.find_free_bytes(self._joint.device)
-        own = self.ticket.held_bytes if self.ticket else 0
-        return int(_USABLE * free) + own + self._ledger.count_beside(self)
+        free, ticket = footprint.find_free_bytes(self._joint.device), self.ticket
+        held = self._ledger.count_beside(self) + (ticket.held_bytes if ticket else 0)
+        return int(_USABLE * free) + held
 
     def _find_assumptions(self) -> object:
         """FSDP moves parameters between the passes, and users change results."""
-        return _find_addresses(self._inputs + self._outputs), _find_versions(
-            self._outputs
-        )
+        addresses = _find_addresses(self._inputs + self._outputs)
+        return addresses, _find_versions(self._outputs)
 
-    def _start(self, cap: int | None, tangents: Sequence[Any] = ()) -> None:
-        """Runs the forward pass. It leaves others' tickets half of what there is."""
-        floor, peak, budget = self._floor, self._ceiling, self._find_budget()
-        most = budget - self._ledger.count_beside(self, tangents, if_dropped=True)
-        wanted = min(peak, max(floor, most // 2))
-        room = self._ledger.make_room(self, budget, wanted, tangents)
+    def _choose_share(self, cap: int | None) -> int:
+        budget = self._find_budget()
+        if self._ceiling is None:
+            # With the whole budget, a later error names a minimum that works.
+            room = self._ledger.make_room(self, budget, budget)
+            return self._budget or max(self.floor, _round_down(room))
+        room = self._ledger.grant(self, budget, self._ceiling)
         if self._budget is None:
             room = _round_down(room)
-        self._share = max(floor, min(room, peak, cap or peak))
+        return max(self.floor, min(room, self._ceiling, cap or room))
 
-        *self._outputs, self.ticket = self._draws.run(
-            self._joint.program.call_within, [*self._inputs], self._share
+    def _start(self, cap: int | None) -> BoxedTicket:
+        """Runs the forward pass."""
+        self._share = self._choose_share(cap)
+        *self._outputs, ticket = self._joint.program.call_within(
+            [*self._inputs], self._share
         )
         self._assumptions = self._find_assumptions()
         given = find_storages(self._inputs)
-        made = find_storages(self._outputs).items()
-        self.results.update({i: x for i, x in made if i not in given})
+        made = {i: x for i, x in find_storages(self._outputs).items() if i not in given}
+        self.results.update(made)
+        self.result_ids |= made.keys()
+        return cast(BoxedTicket, ticket)
 
-    def _make_room_for_ticket(self, tangents: Sequence[Any]) -> None:
+    def _make_room_for_ticket(self) -> None:
         """Its plan did not foresee the gradients of the graphs after it."""
         budget = self._find_budget()
-        most = budget - self._ledger.count_beside(self, tangents, if_dropped=True)
-        if self._share <= max(most, self._floor) or not self.is_droppable:
-            self._ledger.make_room(self, budget, self._share, tangents)
+        most = budget - self._ledger.count_beside(self, if_dropped=True)
+        is_fixed = not self.is_droppable or self._ceiling is None
+        if is_fixed or self._share <= max(most, self.floor):
+            self._ledger.make_room(self, budget, self._share)
         else:
             self.ticket, self.affordable = None, most
 

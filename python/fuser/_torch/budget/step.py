@@ -11,6 +11,7 @@ from fuser._errors import InvalidArgumentError
 from fuser._torch import private
 from fuser._torch.budget import footprint
 from fuser._torch.budget.halves import Halves
+from fuser._torch.budget.ledger import Entry, ledgers
 from fuser._torch.budget.record import Joint, Record
 from fuser._torch.nodes import example_of, find_device
 from fuser._torch.options import Options
@@ -21,10 +22,17 @@ _FULL = 0.95
 
 
 def wrap_inference(
-    compiled: BoxedGraph, options: Options
+    compiled: BoxedGraph, options: Options, device: torch.device
 ) -> Callable[[list[Any]], list[Any]]:
     def call(inputs: list[Any]) -> list[Any]:
-        return compiled.call_within(inputs, options.read_budget())
+        budget = options.read_budget()
+        if budget is not None and (ledger := ledgers.get((device, budget))):
+            needs = compiled.find_needs(inputs)
+            room = ledger.grant(Entry(needs.floor), budget, needs.peak)
+            budget = min(
+                budget, max(needs.floor, room) if needs.is_complete else budget
+            )
+        return compiled.call_within(inputs, budget)
 
     private.mark_boxed(call)
     return call if options.may_have_budget else compiled
@@ -54,7 +62,8 @@ class Step:
                     f"a memory_budget cannot hold for a graph that {obstacle}"
                 )
             record = Record(self._joint, inputs, budget)
-            carrier: Any = torch.empty(0, device="cpu")
+            # So that AOTAutograd refuses gradients of gradients.
+            carrier: Any = torch.empty(0, device="cpu", requires_grad=True)
             carrier.fuser_record = record
             choices = [*inputs, 0, carrier]
             return record.run_forward(inputs) + [choices[i] for i in self._stand_ins]
@@ -87,7 +96,7 @@ class Step:
         free = footprint.find_free_bytes(self._device)
         if estimate <= free or self._find_obstacle():
             return True
-        return self._joint.program.find_needs(inputs).peak <= _FULL * free
+        return self._joint.program.find_needs([*inputs, None]).peak <= _FULL * free
 
     def _is_capturing(self) -> bool:
         return self._device.type == "cuda" and torch.cuda.is_current_stream_capturing()

@@ -8,7 +8,8 @@ import torch
 from torch.fx import Node, map_arg
 
 from fuser._torch import private
-from fuser._torch.nodes import example_of, namespace, tensors_in
+from fuser._torch.nodes import example_of, is_collective, namespace, tensors_in
+from fuser._torch.seeds import draw_seed
 from fuser._torch.sizes import Size, Sizes
 
 _ATTENTIONS = {
@@ -32,7 +33,7 @@ class Traits:
     is_repeatable: bool = False
     flops: Size = 0
     workspace: Size = 0
-    is_random: bool = False
+    may_be_random: bool = False
     """If so, it repeats its result only with the generator's state."""
 
 
@@ -46,7 +47,7 @@ def _describe_attention(is_backward: bool, op: dict[str, Any], sizes: Sizes) -> 
     keys, rows = sizes(key.shape[-2]), math.prod([*heads, width])
     flops = (2 if op["is_causal"] else 4) * _SLOWDOWN * rows * queries * keys
     if not is_backward:
-        return Traits(True, flops, is_random=op["dropout_p"] != 0)
+        return Traits(True, flops, may_be_random=op["dropout_p"] != 0)
     # The GPU's kernels sum the queries' gradient in f32, may copy the tangent,
     # and have gradients of keys and values for every head of the queries.
     workspace = rows * (4 * queries + query.itemsize * (queries + 2 * keys))
@@ -72,16 +73,22 @@ def _describe_convolution(
 
 def find_traits(node: Node, sizes: Sizes) -> Traits:
     if namespace(node) != "aten" or not isinstance(node.target, private.OpOverload):
-        return Traits()
+        is_op = isinstance(
+            node.target, private.OpOverload | private.HigherOrderOperator
+        )
+        # Custom ops seldom say whether they are random.
+        is_unknown = is_op and not is_collective(node)
+        return Traits(may_be_random=is_unknown or node.target is draw_seed)
+    is_tagged = torch.Tag.nondeterministic_seeded in node.target.tags
     full_name, _ = private.overload_name(node.target)
     name = full_name.removesuffix("_backward")
     if name not in _ATTENTIONS and name != "convolution":
-        return Traits(is_repeatable=full_name in _POOLINGS)
+        return Traits(full_name in _POOLINGS, may_be_random=is_tagged)
 
     examples: Any = map_arg((node.args, node.kwargs), example_of)
     tensors = tensors_in([examples, example_of(node)])
     if not all(sizes.knows(size) for tensor in tensors for size in tensor.shape):
-        return Traits()
+        return Traits(may_be_random=is_tagged)
     op = private.name_arguments(node.target, *examples)
     if name in _ATTENTIONS:
         return _describe_attention(name != full_name, op, sizes)
