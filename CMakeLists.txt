@@ -4,6 +4,7 @@ project(Fuser VERSION 0.1.0 LANGUAGES C CXX)
 option(FUSER_BUILD_TESTS "Build the tests, examples and benchmarks" ON)
 option(FUSER_BUILD_PYTHON "Build the Python module" OFF)
 option(FUSER_WERROR "Treat warnings as errors" OFF)
+set(FUSER_SANITIZERS "" CACHE STRING "What to give to -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,6 +21,11 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -ffp-contract=off
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections
   -fvisibility-inlines-hidden $<$<BOOL:${FUSER_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(FUSER_SANITIZERS)
+  add_compile_options(-fsanitize=${FUSER_SANITIZERS} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -gline-tables-only)
+  add_link_options(-fsanitize=${FUSER_SANITIZERS})
+endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(StaticMLIR)

@@ -3,8 +3,7 @@
 
 include(CMakePackageConfigHelpers)
 
-get_directory_property(tools DIRECTORY tools BUILDSYSTEM_TARGETS)
-install(TARGETS ${tools})
+install(TARGETS fuser-opt fuser-run)
 install(TARGETS Fuser FuserRuntime EXPORT Fuser LIBRARY DESTINATION lib)
 install(EXPORT Fuser NAMESPACE Fuser:: FILE FuserConfig.cmake
   DESTINATION lib/cmake/Fuser)

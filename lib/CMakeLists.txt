@@ -21,5 +21,6 @@ foreach(part IN LISTS parts)
 endforeach()
 set_target_properties(Fuser PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
-target_link_options(Fuser PRIVATE LINKER:--no-undefined LINKER:--build-id
+target_link_options(Fuser PRIVATE LINKER:--build-id
+  $<$<NOT:$<BOOL:${FUSER_SANITIZERS}>>:LINKER:--no-undefined>
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)

@@ -18,6 +18,7 @@ config.environment["PATH"] = os.pathsep.join(
     [config.fuser_tools_dir, config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.environment["FUSER_CACHE_SIZE"] = "0"
+config.environment["XDG_CACHE_HOME"] = os.path.join(config.test_exec_root, "cache")
 config.substitutions += [
     ("%ptxas", config.ptxas),
     ("%python", os.path.join(config.project_dir, ".venv", "bin", "python")),

@@ -18,3 +18,9 @@ add_fuser_library(FuserTargetEmulator
 set_source_files_properties(Grid.cpp HostMatmul.cpp Twins.cpp PROPERTIES
   COMPILE_OPTIONS -O2
   SKIP_PRECOMPILE_HEADERS ON)
+
+# Sanitizers cannot follow code from fiber to fiber. The emulator checks it itself.
+if(FUSER_SANITIZERS)
+  set_source_files_properties(Grid.cpp Twins.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)
+endif()

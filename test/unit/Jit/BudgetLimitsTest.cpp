@@ -1,7 +1,7 @@
 //===- BudgetLimitsTest.cpp - What a budget covers, and how it fails ------===//
 
 #include "Support/BudgetTest.h"
-#include "Support/ForwardingLink.h"
+#include "Support/Faults.h"
 
 #include <thread>
 
@@ -184,48 +184,6 @@ TEST_P(BudgetLimitsTest, ThePoolPinsOnceAndSpansPages) {
   pool.trim();
   EXPECT_EQ(pool.pinnedBytes(), 0);
 }
-
-/// Lets a number of uses of a link and an allocator pass, and fails the next.
-class Faults final : public ForwardingLink, public Allocator {
-public:
-  Faults(Device &device, int allowed)
-      : ForwardingLink(device.link()), memory(device.allocator()),
-        allowed(allowed) {}
-
-  Result<void *> allocate(size_t bytes, Stream stream) override {
-    FUSER_CHECK(use());
-    return memory.allocate(bytes, stream);
-  }
-  void deallocate(void *block, size_t bytes, Stream stream) override {
-    memory.deallocate(block, bytes, stream);
-  }
-  Result<void *> pin(size_t bytes) override {
-    FUSER_CHECK(use());
-    return ForwardingLink::pin(bytes);
-  }
-  Status copy(Direction direction, void *target, const void *source,
-              size_t bytes) override {
-    FUSER_CHECK(use());
-    return ForwardingLink::copy(direction, target, source, bytes);
-  }
-  Result<std::unique_ptr<Event>> record(Stream stream) override {
-    FUSER_CHECK(use());
-    return ForwardingLink::record(stream);
-  }
-  Status wait(Stream stream, const Event &event) override {
-    FUSER_CHECK(use());
-    return ForwardingLink::wait(stream, event);
-  }
-
-  CountingAllocator memory;
-  int allowed;
-
-private:
-  Status use() {
-    return allowed-- == 0 ? Error{ErrorKind::OutOfMemory, "injected"}
-                          : Status();
-  }
-};
 
 TEST_P(BudgetLimitsTest, EachFaultFreesEverythingAndLeavesTheProgramUsable) {
   Function chain = buildChain();
