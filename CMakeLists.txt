@@ -34,9 +34,9 @@ include(AddFuser)
 
 add_subdirectory(include/fuser)
 add_subdirectory(lib)
-# A wheel holds only the module and its libraries.
+add_subdirectory(tools)
+# A wheel holds no headers.
 if(NOT SKBUILD)
-  add_subdirectory(tools)
   include(InstallFuser)
 endif()
 if(FUSER_BUILD_PYTHON)

@@ -1,14 +1,20 @@
-# Finds the three things that Fuser takes from CUDA at build time: the driver
-# and cuBLASLt headers, libdevice, and ptxas for the tests. Nothing is linked.
+# Finds the three things that Fuser takes from CUDA at build time: headers,
+# libdevice, and ptxas for the tests. Nothing is linked.
 
-# scripts/setup puts the wheels in .venv if it finds no CUDA 13 toolkit.
-set(wheels ${PROJECT_SOURCE_DIR}/.venv/cuda/nvidia/cu13)
-set(hints ${FUSER_CUDA_ROOT} ${wheels} ENV CUDA_HOME /usr/local/cuda)
+# NVIDIA's wheels are in the environment that pip builds in, or in .venv, where
+# scripts/setup puts them if it finds no CUDA 13 toolkit.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels)
+set(hints ${FUSER_CUDA_ROOT} ${wheels} ${PROJECT_SOURCE_DIR}/.venv/cuda/nvidia/cu13
+  ENV CUDA_HOME /usr/local/cuda)
 find_path(FUSER_CUDA_INCLUDE_DIR cublasLt.h HINTS ${hints} PATH_SUFFIXES include)
 find_file(FUSER_LIBDEVICE libdevice.10.bc HINTS ${hints} PATH_SUFFIXES nvvm/libdevice)
-find_program(FUSER_PTXAS ptxas HINTS ${hints} PATH_SUFFIXES bin)
+set(parts FUSER_CUDA_INCLUDE_DIR FUSER_LIBDEVICE)
+if(FUSER_BUILD_TESTS)
+  find_program(FUSER_PTXAS ptxas HINTS ${hints} PATH_SUFFIXES bin)
+  list(APPEND parts FUSER_PTXAS)
+endif()
 
-foreach(part FUSER_CUDA_INCLUDE_DIR FUSER_LIBDEVICE FUSER_PTXAS)
+foreach(part IN LISTS parts)
   if(NOT ${part})
     message(FATAL_ERROR
       "${part} was not found. Install the CUDA 13 toolkit and set CUDA_HOME, "

@@ -22,5 +22,8 @@ endforeach()
 set_target_properties(Fuser PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(Fuser PRIVATE LINKER:--build-id
-  $<$<NOT:$<BOOL:${FUSER_SANITIZERS}>>:LINKER:--no-undefined>
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+# A sanitizer's runtime comes with the executable.
+if(NOT FUSER_SANITIZERS)
+  target_link_options(Fuser PRIVATE LINKER:--no-undefined)
+endif()

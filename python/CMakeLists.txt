@@ -29,6 +29,7 @@ if(SKBUILD)
   set(package ${CMAKE_CURRENT_BINARY_DIR}/fuser)
 else()
   set(package ${CMAKE_CURRENT_SOURCE_DIR}/fuser)
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 endif()
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
@@ -41,5 +42,9 @@ nanobind_add_stub(FuserStubs MODULE fuser._core RECURSIVE
 if(SKBUILD)
   install(TARGETS _core DESTINATION .)
   install(TARGETS Fuser FuserRuntime DESTINATION lib)
+  install(TARGETS fuser-opt fuser-run DESTINATION bin)
+  # The runtime loads cuBLASLt from NVIDIA's wheel, which lies beside this one.
+  set_target_properties(FuserRuntime PROPERTIES
+    INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib)
   install(DIRECTORY ${package}/_core DESTINATION .)
 endif()

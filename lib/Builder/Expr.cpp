@@ -36,7 +36,7 @@ std::string Extent::str() const { return Recorder::getSize(*this).str(); }
 
 static Extent combine(Size (*operation)(Size, Size), Extent lhs, Extent rhs) {
   return Recorder::toExtent(
-      operation(Recorder::getSize(lhs), Recorder::getSize(rhs)));
+      operation(Recorder::getSize(lhs), Recorder::getSize(rhs)).limit());
 }
 
 /// A divisor that is known to be wrong spreads as an overflow does, to the op

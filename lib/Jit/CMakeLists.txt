@@ -16,6 +16,7 @@ add_fuser_library(FuserJit
   Progress.cpp
   Save.cpp
   Specialize.cpp
+  Text.cpp
   Variants.cpp
 
   LINK

@@ -2,9 +2,9 @@
 
 #include "fuser/Jit/OptMain.h"
 
+#include "Text.h"
 #include "fuser/Jit/Context.h"
 #include "fuser/Jit/Pipeline.h"
-#include "fuser/Support/Text.h"
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -16,7 +16,7 @@ using namespace mlir;
 
 namespace fuser {
 
-/// As MLIR's own main, but the input may start with a byte order mark.
+/// As MLIR's own main, but it reads text as the JIT does.
 static LogicalResult runOnFile(int argc, char **argv, StringRef inputName,
                                StringRef outputName,
                                DialectRegistry &registry) {
@@ -32,8 +32,13 @@ static LogicalResult runOnFile(int argc, char **argv, StringRef inputName,
     llvm::errs() << error << '\n';
     return failure();
   }
-  auto text = llvm::MemoryBuffer::getMemBuffer(
-      dropByteOrderMark(input->getBuffer()), input->getBufferIdentifier());
+  StringRef name = input->getBufferIdentifier();
+  Result<std::string_view> prepared = prepareText(input->getBuffer(), name);
+  if (!prepared) {
+    llvm::errs() << prepared.error().message << '\n';
+    return failure();
+  }
+  auto text = llvm::MemoryBuffer::getMemBuffer(*prepared, name);
   if (failed(MlirOptMain(output->os(), std::move(text), registry, config)))
     return failure();
   output->keep();

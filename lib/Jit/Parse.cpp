@@ -1,8 +1,8 @@
 //===- Parse.cpp - Functions from IR text ---------------------------------===//
 
+#include "Text.h"
 #include "fuser/Jit/Context.h"
 #include "fuser/Support/DiagnosticCapture.h"
-#include "fuser/Support/Text.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
@@ -12,37 +12,6 @@ using namespace mlir;
 
 namespace fuser {
 namespace {
-
-/// The position of the last character of the comment or string at `start`.
-size_t skipText(StringRef text, size_t start) {
-  if (text[start] == '/')
-    return std::min(text.find_first_of("\r\n", start), text.size());
-  size_t end = start + 1;
-  while (end < text.size() && text[end] != '"')
-    end += text[end] == '\\' ? 2 : 1;
-  return end;
-}
-
-/// MLIR's parser recurses at each bracket, and would overflow the stack.
-Status checkNesting(StringRef text, std::string_view sourceName) {
-  constexpr int maxDepth = 128;
-  int depth = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    StringRef rest = text.substr(i);
-    if (rest.starts_with("//") || rest.starts_with("\""))
-      i = skipText(text, i);
-    else if (rest.starts_with("->"))
-      ++i;
-    else if (StringRef(")]}>").contains(text[i]))
-      depth = std::max(depth - 1, 0);
-    else if (StringRef("([{<").contains(text[i]) && ++depth > maxDepth)
-      return makeError(ErrorKind::InvalidProgram, sourceName, ":",
-                       text.take_front(i).count('\n') + 1,
-                       ": brackets may nest at most ", maxDepth,
-                       " levels deep");
-  }
-  return {};
-}
 
 /// The parser forgets that an argument was called `%weight`, but its location
 /// still points there. Errors about arguments use the name.
@@ -70,11 +39,11 @@ void nameArgument(BlockArgument argument, llvm::SourceMgr &sources) {
 
 Result<Function> Function::fromText(std::string_view ir, CompileOptions options,
                                     std::string_view sourceName) {
-  StringRef text = dropByteOrderMark(ir);
-  FUSER_CHECK(checkNesting(text, sourceName));
+  Result<std::string_view> text = prepareText(ir, sourceName);
+  FUSER_CHECK(text);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, sourceName), SMLoc());
+      llvm::MemoryBuffer::getMemBufferCopy(*text, sourceName), SMLoc());
 
   DiagnosticCapture diagnostics(&jitContext());
   auto module = parseSourceFile<ModuleOp>(

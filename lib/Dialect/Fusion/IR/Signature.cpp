@@ -144,6 +144,14 @@ DenseMap<Value, Value> getOverlapGroups(func::FuncOp func) {
 LogicalResult verifyProgram(func::FuncOp func) {
   if (!func.getBody().hasOneBlock())
     return func.emitOpError("expected a body of one block");
+  constexpr size_t maxOps = 1'000'000, maxPorts = 100'000;
+  if (size_t count = func.front().getOperations().size(); count > maxOps)
+    return func.emitOpError("expected at most ")
+           << maxOps << " ops, got " << count;
+  if (size_t count = func.getNumArguments() + func.getNumResults();
+      count > maxPorts)
+    return func.emitOpError("expected at most ")
+           << maxPorts << " arguments and results, got " << count;
   if (failed(verifyTypes(func, "argument", func.getArgumentTypes())) ||
       failed(verifyTypes(func, "result", func.getResultTypes())))
     return failure();

@@ -23,6 +23,7 @@ namespace {
 
 constexpr size_t maxTerms = 1024;
 constexpr size_t maxDegree = 64;
+constexpr int maxLevels = 64, maxAtoms = 1 << 16;
 
 std::strong_ordering compare(Size lhs, Size rhs);
 
@@ -122,6 +123,18 @@ Size makeExtremum(AtomKind kind, Size lhs, Size rhs) {
       return inner;
   return compare(lhs, rhs) < 0 ? makeAtom(kind, lhs, rhs)
                                : makeAtom(kind, rhs, lhs);
+}
+
+/// Spends one of `atoms` on each occurrence of an atom.
+bool fitsIn(Size size, int levels, int &atoms) {
+  for (const Term &term : size.getTerms())
+    for (Atom atom : term.atoms())
+      if (--atoms < 0 ||
+          (atom.getLhs() &&
+           (levels == 0 || !fitsIn(atom.getLhs(), levels - 1, atoms) ||
+            !fitsIn(atom.getRhs(), levels - 1, atoms))))
+        return false;
+  return true;
 }
 
 /// Calls `visit` once on each symbol of the sizes given to it.
@@ -257,6 +270,11 @@ Size::evaluate(function_ref<int64_t(StringAttr)> valueOf) const {
   return substitute(
              [&](StringAttr name) { return get(getContext(), valueOf(name)); })
       .getConstant();
+}
+
+Size Size::limit() const {
+  int atoms = maxAtoms;
+  return fitsIn(*this, maxLevels, atoms) ? *this : getOverflow(getContext());
 }
 
 void Size::walkSymbols(function_ref<void(StringAttr)> visit) const {

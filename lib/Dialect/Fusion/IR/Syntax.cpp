@@ -204,7 +204,7 @@ void Size::print(AsmPrinter &printer) const { printer << '<' << str() << '>'; }
 ParseResult parseSize(AsmParser &parser, Size &size) {
   SMLoc loc = parser.getCurrentLocation();
   size = SizeParser(parser).parseSum(0);
-  if (size && size.isOverflow())
+  if (size && size.limit().isOverflow())
     return parser.emitError(loc,
                             "size overflows 64 bits or has too many terms");
   return success(size != nullptr);

@@ -31,6 +31,9 @@ def Fusion_Size : Fusion_Attr<"Size", "size"> {
     /// many. It spreads to all that is computed from it, and no type holds it.
     static Size getOverflow(::mlir::MLIRContext *context);
     bool isOverflow() const;
+    /// Itself, or an overflow if it nests too deep or is too long to write out.
+    /// Sizes from users pass through this.
+    Size limit() const;
 
     std::optional<int64_t> getConstant() const;
     bool is(int64_t constant) const { return getConstant() == constant; }
