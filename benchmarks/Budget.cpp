@@ -15,8 +15,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <iostream>
+#include <print>
 
 using namespace fuser;
 using namespace fuser::bench;
@@ -101,11 +101,11 @@ void sweepBudgets(const Trainer &trainer, std::vector<size_t> budgets) {
   double outRate = gibibyte / timeCopy(device, Direction::ToHost, 1 << 30);
   double inRate = gibibyte / timeCopy(device, Direction::ToDevice, 1 << 30);
   MemoryNeeds needs = trainer.function.memoryNeeds(trainer.arguments).value();
-  std::printf("%s copies %.1f GB/s to the host and %.1f GB/s back\n"
-              "The peak is %.3f GiB and the floor %.3f GiB.\n\n",
-              device.info().model.c_str(), outRate / 1e9, inRate / 1e9,
-              static_cast<double>(needs.peak) / gibibyte,
-              static_cast<double>(needs.floor) / gibibyte);
+  std::println("{} copies {:.1f} GB/s to the host and {:.1f} GB/s back\n"
+               "The peak is {:.3f} GiB and the floor {:.3f} GiB.\n",
+               device.info().model, outRate / 1e9, inRate / 1e9,
+               static_cast<double>(needs.peak) / gibibyte,
+               static_cast<double>(needs.floor) / gibibyte);
   if (budgets.empty()) {
     budgets.push_back(needs.peak);
     constexpr size_t stride = 512 << 20;
@@ -137,17 +137,17 @@ void sweepBudgets(const Trainer &trainer, std::vector<size_t> budgets) {
       copyFree.push_back(trainer.time(
           {.budget = Budget{.bytes = bytes, .hostPool = &idlePool}}, 2));
     }
-    std::printf("%10.3f %9.3f %7.2f %10.2f %6.1f%% %11lu %8.3f",
-                static_cast<double>(bytes) / gibibyte,
-                static_cast<double>(allocator.counts().peakBytes) / gibibyte,
-                median(budgeted) * 1e3, median(plain) * 1e3,
-                (median(budgeted) / median(plain) - 1) * 100, counts.recomputed,
-                static_cast<double>(counts.offloadedBytes) / gibibyte);
+    std::print("{:10.3f} {:9.3f} {:7.2f} {:10.2f} {:6.1f}% {:11} {:8.3f}",
+               static_cast<double>(bytes) / gibibyte,
+               static_cast<double>(allocator.counts().peakBytes) / gibibyte,
+               median(budgeted) * 1e3, median(plain) * 1e3,
+               (median(budgeted) / median(plain) - 1) * 100, counts.recomputed,
+               static_cast<double>(counts.offloadedBytes) / gibibyte);
     double copying = static_cast<double>(counts.offloadedBytes) / outRate +
                      static_cast<double>(counts.reloadedBytes) / inRate;
     if (copying > 0)
-      std::printf(" %6.0f%%",
-                  (1 - (median(budgeted) - median(copyFree)) / copying) * 100);
+      std::print(" {:6.0f}%",
+                 (1 - (median(budgeted) - median(copyFree)) / copying) * 100);
     std::puts("");
   }
 }
@@ -160,9 +160,10 @@ void timeUnusedBudget() {
     plain.push_back(trainer.time({}, 4));
     budgeted.push_back(trainer.time({.budget = Budget{1 << 30}}, 4));
   }
-  std::printf("\nA tiny step takes %.1f us, and %.1f us with a budget that is "
-              "not hit.\n\n",
-              median(plain) * 1e6, median(budgeted) * 1e6);
+  std::println(
+      "\nA tiny step takes {:.1f} us, and {:.1f} us with a budget that is "
+      "not hit.\n",
+      median(plain) * 1e6, median(budgeted) * 1e6);
 }
 
 void timePlanning(size_t depth) {
@@ -183,8 +184,8 @@ void timePlanning(size_t depth) {
       randomArguments(function, {{{"tokens", 8}, {"width", 8}, {"hidden", 8}}})
           .value())
       .value();
-  std::printf("Planning %lu steps for a new shape:\n",
-              stats().launches + stats().matmuls);
+  std::println("Planning {} steps for a new shape:",
+               stats().launches + stats().matmuls);
 
   for (double share : {2.0, 0.75, 0.5, 0.25, 0.1}) {
     CallOptions options{.budget = Budget{static_cast<size_t>(
@@ -192,8 +193,8 @@ void timePlanning(size_t depth) {
     std::vector<double> samples(3 * size_t{rounds});
     for (double &sample : samples)
       sample = timeOnHost([&] { plan(options); });
-    std::printf("%7.2f ms for a budget of %.2f peaks\n", median(samples) * 1e3,
-                share);
+    std::println("{:7.2f} ms for a budget of {:.2f} peaks",
+                 median(samples) * 1e3, share);
   }
 }
 

@@ -15,9 +15,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <dlfcn.h>
 #include <iostream>
+#include <print>
 
 using namespace fuser;
 using namespace fuser::bench;
@@ -108,9 +108,9 @@ void timeCalls(Device &device) {
                            }) /
                            calls);
   for (size_t i = 0; i < ways.size(); ++i)
-    std::printf("%-34s %8.2f us %6.2fx\n", ways[i].first,
-                median(samples[i]) * 1e6,
-                median(samples[i]) / median(samples[0]));
+    std::println("{:34} {:8.2f} us {:6.2f}x", ways[i].first,
+                 median(samples[i]) * 1e6,
+                 median(samples[i]) / median(samples[0]));
 }
 
 void timeCompiles() {
@@ -124,11 +124,11 @@ void timeCompiles() {
       if (stats().kernelsCompiled == 0)
         continue;
       samples.push_back(seconds);
-      std::printf("%-17s %8ldx%-7ld %8.1f ms\n", workload.name.c_str(), rows,
-                  columns, seconds * 1e3);
+      std::println("{:17} {:8}x{:<7} {:8.1f} ms", workload.name, rows, columns,
+                   seconds * 1e3);
     }
   }
-  std::printf("%-34s %8.1f ms\n", "median compile", median(samples) * 1e3);
+  std::println("{:34} {:8.1f} ms", "median compile", median(samples) * 1e3);
 }
 
 } // namespace

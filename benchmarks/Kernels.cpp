@@ -15,9 +15,8 @@
 #include "Workloads.h"
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 #include <iostream>
+#include <print>
 
 using namespace fuser;
 using namespace fuser::bench;
@@ -80,8 +79,7 @@ void measure(const Workload &workload, int64_t rows, int64_t columns,
     resetStats();
     Result<Values> results = function.call(calls[0]);
     if (!results) {
-      std::printf("%s: %s\n", schedule.c_str(),
-                  results.error().message.c_str());
+      std::println("{}: {}", schedule, results.error().message);
       continue;
     }
     uint64_t launches = stats().launches;
@@ -92,10 +90,10 @@ void measure(const Workload &workload, int64_t rows, int64_t columns,
     double seconds = timeRuns(function.device(), [&] {
       function.call(calls[turn++ % calls.size()]).value();
     });
-    std::printf(
-        "%-17s %8" PRId64 "x%-7" PRId64 " %8.1f %8.1f %6.3f %7" PRIu64 "  %s\n",
-        workload.name.c_str(), rows, columns, floor * 1e6, seconds * 1e6,
-        seconds / floor, launches, function.kernels().front().schedule.c_str());
+    std::println("{:17} {:8}x{:<7} {:8.1f} {:8.1f} {:6.3f} {:7}  {}",
+                 workload.name, rows, columns, floor * 1e6, seconds * 1e6,
+                 seconds / floor, launches,
+                 function.kernels().front().schedule);
   }
 }
 
@@ -124,9 +122,9 @@ void run(std::span<const std::string> words) {
   if (device.info().format != CodeFormat::PTX)
     throw std::invalid_argument("timing kernels needs a GPU");
   double copyRate = measureCopyRate(device, 1 << 30).value();
-  std::printf("%s copies at %.0f GB/s\n%34s %8s %8s %6s %7s\n",
-              device.info().model.c_str(), copyRate / 1e9, "", "floor us", "us",
-              "ratio", "kernels");
+  std::println("{} copies at {:.0f} GB/s\n{:>34} {:>8} {:>8} {:>6} {:>7}",
+               device.info().model, copyRate / 1e9, "", "floor us", "us",
+               "ratio", "kernels");
   for (const Workload &workload : chosen)
     for (auto [rows, columns] : workload.shapes)
       measure(workload, rows, columns, schedules, copyRate);

@@ -12,8 +12,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <cstring>
+#include <print>
 
 using namespace fuser;
 
@@ -79,11 +79,11 @@ Status measure(const Form &form, const std::vector<int64_t> &sizes) {
     const PassTimes &best =
         *std::ranges::min_element(runs, {}, &PassTimes::total);
     first = first > 0 ? first : best.total;
-    std::printf("%-9s %7ld ops %7.3f s %5.1fx %5zu distinct segments\n",
-                form.name, static_cast<long>(ops), best.total,
-                best.total / first, best.numSegments);
+    std::println("{:9} {:7} ops {:7.3f} s {:5.1f}x {:5} distinct segments",
+                 form.name, static_cast<long>(ops), best.total,
+                 best.total / first, best.numSegments);
     for (const auto &[pass, seconds] : best.passes)
-      std::printf("%21s %7.3f s  --%s\n", "", seconds, pass.c_str());
+      std::println("{:>21} {:7.3f} s  --{}", "", seconds, pass);
   }
   return {};
 }
@@ -96,8 +96,7 @@ int main(int argc, char **argv) {
     const char *end = text + std::strlen(text);
     int64_t &ops = sizes.emplace_back();
     if (std::from_chars(text, end, ops).ptr != end || ops < 1) {
-      std::fprintf(stderr, "expected a positive number of ops, got '%s'\n",
-                   text);
+      std::println(stderr, "expected a positive number of ops, got '{}'", text);
       return 2;
     }
   }
@@ -107,7 +106,7 @@ int main(int argc, char **argv) {
   for (Form form : {Form{"chain", chain}, Form{"diamonds", diamonds},
                     Form{"wide", wide}, Form{"layers", layers}}) {
     if (Status status = measure(form, sizes); !status) {
-      std::fprintf(stderr, "%s\n", status.error().message.c_str());
+      std::println(stderr, "{}", status.error().message);
       return 1;
     }
   }

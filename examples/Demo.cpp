@@ -7,7 +7,7 @@
 
 #include <fuser/Fuser.h>
 
-#include <cstdio>
+#include <print>
 
 using namespace fuser;
 
@@ -30,8 +30,7 @@ static Function compileLayer() {
 
 int main() try {
   Function layer = compileLayer();
-  std::printf("%s\n\nOn %s:\n\n", layer.ir().c_str(),
-              layer.device().info().name.c_str());
+  std::println("{}\n\nOn {}:\n", layer.ir(), layer.device().info().name);
 
   std::puts("tokens  width  hidden  launches  matmuls  compiled  peak bytes    "
             " error");
@@ -46,18 +45,18 @@ int main() try {
     resetStats();
     double error = check(layer, randomArguments(layer, sizes).value()).value();
     Stats counts = stats();
-    std::printf("%6d %6d %7d %9lu %8lu %9lu %11lu %9.2g\n", tokens, width,
-                hidden, counts.launches, counts.matmuls, counts.kernelsCompiled,
-                counts.peakBytes, error);
+    std::println("{:6} {:6} {:7} {:9} {:8} {:9} {:11} {:9.2g}", tokens, width,
+                 hidden, counts.launches, counts.matmuls,
+                 counts.kernelsCompiled, counts.peakBytes, error);
   }
-  std::printf(
+  std::println(
       "\nThe error is against the interpreter, relative to each element "
-      "plus its tensor's rms.\nThe limit for bf16 is %.2g.\n\nKernels:\n",
+      "plus its tensor's rms.\nThe limit for bf16 is {:.2g}.\n\nKernels:",
       Tolerance::of(DType::BF16).relative);
   for (const CompiledKernel &kernel : layer.kernels())
-    std::printf("\n%s\n  schedule %s\n  valid for %s\n", kernel.name.c_str(),
-                kernel.schedule.c_str(), kernel.guards.c_str());
+    std::println("\n{}\n  schedule {}\n  valid for {}", kernel.name,
+                 kernel.schedule, kernel.guards);
 } catch (const Exception &exception) {
-  std::fprintf(stderr, "error: %s\n", exception.what());
+  std::println(stderr, "error: {}", exception.what());
   return 1;
 }

@@ -4,7 +4,6 @@ add_fuser_library(FuserJit
   Copy.cpp
   Devices.cpp
   Diagnosis.cpp
-  DiskCache.cpp
   Files.cpp
   Function.cpp
   LayoutClass.cpp
@@ -18,6 +17,9 @@ add_fuser_library(FuserJit
   Specialize.cpp
   Text.cpp
   Variants.cpp
+
+  ALONE
+  DiskCache.cpp
 
   LINK
   LLVMObject

@@ -7,6 +7,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <format>
 
 namespace fuser {
 
@@ -65,10 +66,8 @@ std::string describeBytes(size_t bytes) {
   size_t power = (std::bit_width(bytes) - 1) / 10;
   double number =
       std::ldexp(static_cast<double>(bytes), -10 * static_cast<int>(power));
-  std::ostringstream text;
-  text.precision(number < 10 ? 2 : number < 100 ? 1 : 0);
-  text << std::fixed << number << ' ' << prefixes[power - 1] << "iB";
-  return std::move(text).str();
+  int decimals = number < 10 ? 2 : number < 100 ? 1 : 0;
+  return std::format("{:.{}f} {}iB", number, decimals, prefixes[power - 1]);
 }
 
 } // namespace fuser

@@ -57,7 +57,7 @@ target_include_directories(FuserRuntime PUBLIC
 # Calls within the library are direct, and others skip the PLT.
 target_compile_options(FuserRuntime PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_options(FuserRuntime PRIVATE LINKER:-Bsymbolic-functions)
-target_compile_features(FuserRuntime PUBLIC cxx_std_20)
+target_compile_features(FuserRuntime PUBLIC cxx_std_23)
 target_include_directories(FuserRuntime SYSTEM PRIVATE
   ${FUSER_CUDA_INCLUDE_DIR} ${FUSER_FLATBUFFERS_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(FuserRuntime PRIVATE Boost::headers ${CMAKE_DL_LIBS})

@@ -36,7 +36,7 @@ void CudaLink::unpin(void *block, size_t) {
 
 Result<Stream> CudaLink::stream(Direction direction) {
   std::scoped_lock lock(mutex);
-  CUstream &stream = streams[static_cast<size_t>(direction)];
+  CUstream &stream = streams[std::to_underlying(direction)];
   if (!stream) {
     ContextScope scope(context);
     // Any other stream would wait for all work on the default one.

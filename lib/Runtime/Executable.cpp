@@ -152,7 +152,7 @@ Status Executable::addVariant(size_t segment, const Dims &symbols) const {
                      " is not valid there");
   auto &[mutex, known] = variants[segment];
   std::scoped_lock lock(mutex);
-  if (std::ranges::find(known, *fresh) == known.end())
+  if (!std::ranges::contains(known, *fresh))
     known.push_back(std::move(*fresh));
   return {};
 }

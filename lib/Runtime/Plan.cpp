@@ -218,7 +218,7 @@ private:
           !executable.findKnown(launch->segment, symbols, sizes))
         missing.emplace(launch->segment, symbols);
     }
-    std::vector jobs(missing.begin(), missing.end());
+    std::vector jobs(std::from_range, missing);
     return environment.runJobs(jobs.size(), [&](size_t i) {
       return executable.addVariant(jobs[i].first, jobs[i].second);
     });

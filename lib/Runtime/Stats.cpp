@@ -3,6 +3,7 @@
 #include "fuser/Runtime/Stats.h"
 
 #include <atomic>
+#include <iterator>
 
 namespace fuser {
 namespace {

@@ -11,6 +11,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
+#include <ranges>
 
 namespace fuser {
 namespace {
@@ -33,11 +35,12 @@ std::string escapeXml(std::string_view text) {
 
 size_t getMiddle(size_t row) { return row * rowHeight + rowHeight / 2; }
 
-void drawArc(std::ostream &image, size_t from, size_t to) {
-  double reach = arcsWidth * std::tanh(std::sqrt(to - from) / 8);
-  image << "<path d='M" << arcsWidth << ',' << getMiddle(from) << " A" << reach
-        << ',' << (to - from) * rowHeight / 2 << " 0 0 0 " << arcsWidth << ','
-        << getMiddle(to) << "' fill='none' stroke='#a0aec0'/>\n";
+std::string drawArc(size_t from, size_t to) {
+  return std::format("<path d='M{0},{1} A{3:.1f},{4} 0 0 0 {0},{2}' "
+                     "fill='none' stroke='#a0aec0'/>\n",
+                     arcsWidth, getMiddle(from), getMiddle(to),
+                     arcsWidth * std::tanh(std::sqrt(to - from) / 8),
+                     (to - from) * rowHeight / 2);
 }
 
 } // namespace
@@ -49,33 +52,33 @@ std::string Trace::draw() const {
   for (const TracedStep &step : steps)
     longest = std::max(longest, step.title.size() + 8);
 
-  std::ostringstream image;
-  image.imbue(std::locale::classic());
-  image << "<svg xmlns='http://www.w3.org/2000/svg' width='"
-        << titlesStart + longest * letterWidth << "' height='"
-        << steps.size() * rowHeight
-        << "' font-family='monospace' font-size='11'>\n"
-           "<rect width='100%' height='100%' fill='white'/>\n";
-  for (size_t row = 0; row < steps.size(); ++row) {
-    const TracedStep &step = steps[row];
+  std::string image = std::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='{}' "
+      "font-family='monospace' font-size='11'>\n"
+      "<rect width='100%' height='100%' fill='white'/>\n",
+      titlesStart + longest * letterWidth, steps.size() * rowHeight);
+  for (auto [row, step] : std::views::enumerate(steps)) {
     for (const TracedStep::Operand &read : step.reads)
       if (read.source)
-        drawArc(image, *read.source, row);
+        image += drawArc(*read.source, row);
+    std::string notes(std::from_range,
+                      step.notes |
+                          std::views::join_with(std::string_view("; ")));
     size_t y = getMiddle(row), length = barsWidth * step.liveBytes / peak;
-    image << "<g fill='" << colours[static_cast<size_t>(step.kind)]
-          << "' opacity='" << (step.isRecomputed ? 0.55 : 1) << "'><title>";
-    for (const std::string &note : step.notes)
-      image << escapeXml(note) << '\n';
-    image << "</title><circle cx='" << arcsWidth << "' cy='" << y
-          << "' r='4'/><rect x='" << barsStart << "' y='" << y - 6
-          << "' width='" << length << "' height='12'/><text x='"
-          << barsStart + length + 5 << "' y='" << y + 4 << "'>"
-          << describeBytes(step.liveBytes) << "</text><text x='" << titlesStart
-          << "' y='" << y + 4 << "'>" << row + 1 << ". "
-          << escapeXml(step.title) << "</text></g>\n";
+    auto drawText = [&](size_t x, std::string_view text) {
+      return std::format("<text x='{}' y='{}'>{}</text>", x, y + 4,
+                         escapeXml(text));
+    };
+    image += std::format(
+        "<g fill='{}' opacity='{}'><title>{}</title><circle cx='{}' cy='{}' "
+        "r='4'/>"
+        "<rect x='{}' y='{}' width='{}' height='12'/>{}{}</g>\n",
+        colours[std::to_underlying(step.kind)], step.isRecomputed ? 0.55 : 1,
+        escapeXml(notes), arcsWidth, y, barsStart, y - 6, length,
+        drawText(barsStart + length + 5, describeBytes(step.liveBytes)),
+        drawText(titlesStart, std::format("{}. {}", row + 1, step.title)));
   }
-  image << "</svg>\n";
-  return std::move(image).str();
+  return image + "</svg>\n";
 }
 
 } // namespace fuser

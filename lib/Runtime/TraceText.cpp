@@ -5,8 +5,10 @@
 #include "fuser/Runtime/Trace.h"
 
 #include <algorithm>
-#include <iomanip>
+#include <format>
 #include <map>
+#include <ostream>
+#include <ranges>
 
 namespace fuser {
 namespace {
@@ -44,28 +46,28 @@ std::string Trace::explain() const {
   using Kind = TracedStep::Kind;
   constexpr size_t barLength = 40;
   std::ostringstream text;
-  size_t call = SIZE_MAX, number = 0, peak = peakBytes();
-  for (const TracedStep &step : steps) {
+  size_t call = SIZE_MAX, peak = peakBytes();
+  for (auto [position, step] : std::views::enumerate(steps)) {
     if (std::exchange(call, step.call) != step.call)
-      text << "In call " << call + 1 << ", of @" << calls[call] << ":\n";
-    text << std::setw(3) << ++number << ". " << step.title
-         << (step.isRecomputed ? ", for the budget\n" : "\n");
+      std::println(text, "In call {}, of @{}:", call + 1, calls[call]);
+    std::println(text, "{:3}. {}{}", position + 1, step.title,
+                 step.isRecomputed ? ", for the budget" : "");
     printOperands(text, "reads", step.reads);
     printOperands(text, "writes", step.writes);
     for (const std::string &note : step.notes)
-      text << "     " << note << '\n';
-    size_t filled = barLength * step.liveBytes / std::max<size_t>(peak, 1);
-    text << "     [" << std::string(filled, '#')
-         << std::string(barLength - filled, ' ') << "] "
-         << describeBytes(step.liveBytes) << " in use\n";
+      std::println(text, "     {}", note);
+    std::string bar(barLength * step.liveBytes / std::max(peak, 1UZ), '#');
+    std::println(text, "     [{:{}}] {} in use", bar, barLength,
+                 describeBytes(step.liveBytes));
   }
   auto countOf = [&](Kind kind) {
     return std::ranges::count(steps, kind, &TracedStep::kind);
   };
-  text << "kernels: " << countOf(Kind::Kernel)
-       << ", matrix products: " << countOf(Kind::Matmul)
-       << ", calls and fallbacks: " << countOf(Kind::Call)
-       << ", peak: " << describeBytes(peak) << '\n';
+  std::println(
+      text,
+      "kernels: {}, matrix products: {}, calls and fallbacks: {}, peak: {}",
+      countOf(Kind::Kernel), countOf(Kind::Matmul), countOf(Kind::Call),
+      describeBytes(peak));
   return std::move(text).str();
 }
 
@@ -97,19 +99,17 @@ Result<std::string> Trace::profile() const {
   }
   std::ranges::sort(rows, std::greater(), &Row::seconds);
 
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(1)
-       << "  total us   runs    us a run  bytes a run  of copy rate\n";
+  std::string text =
+      "  total us   runs    us a run  bytes a run  of copy rate\n";
   for (auto [title, runs, bytes, seconds] : rows) {
     double each = seconds / static_cast<double>(runs);
-    text << std::setw(10) << seconds * 1e6 << std::setw(7) << runs
-         << std::setw(12) << each * 1e6 << std::setw(13) << describeBytes(bytes)
-         << std::setw(13) << 100 * static_cast<double>(bytes) / each / *rate
-         << "%  " << title << '\n';
+    text += std::format("{:10.1f}{:7}{:12.1f}{:>13}{:13.1f}%  {}\n",
+                        seconds * 1e6, runs, each * 1e6, describeBytes(bytes),
+                        100 * static_cast<double>(bytes) / each / *rate, title);
   }
-  text << std::setw(10) << total * 1e6 << " us in all on "
-       << device->info().name << ", which copies " << *rate / 1e9 << " GB/s\n";
-  return std::move(text).str();
+  return text +
+         std::format("{:10.1f} us in all on {}, which copies {:.1f} GB/s\n",
+                     total * 1e6, device->info().name, *rate / 1e9);
 }
 
 Result<double> measureCopyRate(Device &device, size_t bytes) {

@@ -66,7 +66,7 @@ private:
     nb::capsule owner(held, [](void *pointer) noexcept {
       delete static_cast<Tensor *>(pointer);
     });
-    std::vector<size_t> sizes(held->sizes().begin(), held->sizes().end());
+    std::vector<size_t> sizes(std::from_range, held->sizes());
     nb::dlpack::device place = fromDevice(device);
     return fromDLPack(nb::ndarray<nb::array_api>(
         held->data(), sizes.size(), sizes.data(), owner,

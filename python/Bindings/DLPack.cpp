@@ -42,7 +42,7 @@ nb::dlpack::device fromDevice(const Device &device) {
 }
 
 nb::dlpack::dtype fromDType(DType dtype) {
-  return {static_cast<uint8_t>(codes[static_cast<size_t>(dtype)]),
+  return {static_cast<uint8_t>(codes[std::to_underlying(dtype)]),
           static_cast<uint8_t>(8 * sizeOf(dtype)), 1};
 }
 

@@ -149,8 +149,8 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
         **program);
     if (!updated.empty())
       FUSER_CHECK(exchange->withPython([&]() -> Status {
-        self.attr("_prepare_update")(
-            arguments, std::vector(updated.begin(), updated.end()));
+        self.attr("_prepare_update")(arguments,
+                                     std::vector(std::from_range, updated));
         return {};
       }));
     // A traced function's updates come before what it returns.

@@ -100,9 +100,8 @@ std::shared_ptr<const Layout> getLayout(const nb::dlpack::dltensor &tensor) {
   if (!layout || layout->dtype != dtype ||
       !std::ranges::equal(layout->sizes, sizes) ||
       !std::ranges::equal(layout->strides, strides))
-    layout =
-        std::make_shared<const Layout>(dtype, Dims(sizes.begin(), sizes.end()),
-                                       Dims(strides.begin(), strides.end()));
+    layout = std::make_shared<const Layout>(dtype, Dims(std::from_range, sizes),
+                                            Dims(std::from_range, strides));
   return layout;
 }
 
@@ -201,7 +200,7 @@ private:
   nb::object makeEmpty(const Layout &layout) const {
     return (isOnGpu() ? torch().emptyOnGpu : torch().emptyOnHost)(
         toTuple(layout.sizes), toTuple(layout.strides),
-        torch().dtypes[static_cast<size_t>(layout.dtype)]);
+        torch().dtypes[std::to_underlying(layout.dtype)]);
   }
 
   Tensor importTensor(nb::handle object) override {

@@ -4,7 +4,6 @@ target_include_directories(FuserFuzzTargets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/.
 target_include_directories(FuserFuzzTargets SYSTEM PRIVATE
   ${FUSER_FLATBUFFERS_DIR} ${PROJECT_BINARY_DIR}/lib/Runtime)
 target_link_libraries(FuserFuzzTargets PUBLIC FuserRandomGraphs PRIVATE FuserRunInputs)
-target_precompile_headers(FuserFuzzTargets PRIVATE <fuser/Fuser.h>)
 
 add_library(FuserFuzzEntry OBJECT Entry.cpp)
 target_link_libraries(FuserFuzzEntry PUBLIC FuserFuzzTargets)

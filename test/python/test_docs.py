@@ -71,7 +71,7 @@ def needs_build():
 @pages_with("python")
 def test_python(page, monkeypatch):
     monkeypatch.setattr(logging.getLogger("fuser"), "level", logging.NOTSET)
-    monkeypatch.setattr(table, "_LOWERINGS", {**table._LOWERINGS})
+    monkeypatch.setattr(table, "_TABLE", {**table._TABLE})
     names = vars(layers) | {"fuser": fuser, "torch": torch, "device": "emulator"}
     names |= {"model": torch.nn.Linear(4, 1), "batch": torch.ones(4)}
     names |= {"x": np.ones((2, 8), np.float16), "weight": np.ones(8, np.float16)}
@@ -117,8 +117,8 @@ def test_cpp(needs_build):
             source += "\n".join(["{", *given, block, ""])
         source += "}" * len(blocks)
     libraries = ROOT / "build/lib"
-    flags = f"-std=c++20 -I{ROOT}/include -L{libraries} -Wl,-rpath,{libraries} -lFuser -lFuserRuntime"
-    command = ["clang++-22", "-xc++", "-", *flags.split()]
+    flags = f"-std=c++23 -I{ROOT}/include -L{libraries} -Wl,-rpath,{libraries} -lFuser -lFuserRuntime"
+    command = ["c++", "-xc++", "-", *flags.split()]
     subprocess.run(command, input=source + "}", text=True, check=True)
     subprocess.run("./a.out", check=True)
 

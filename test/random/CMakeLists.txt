@@ -10,7 +10,6 @@ add_library(FuserRandomGraphs STATIC
 )
 target_include_directories(FuserRandomGraphs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(FuserRandomGraphs PUBLIC Fuser)
-target_precompile_headers(FuserRandomGraphs PRIVATE <fuser/Fuser.h> <algorithm> <random>)
 
 add_executable(fuser-random-graphs Main.cpp)
 target_link_libraries(fuser-random-graphs PRIVATE FuserRandomGraphs)

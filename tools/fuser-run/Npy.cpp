@@ -111,7 +111,7 @@ Result<Tensor> loadNpy(const std::filesystem::path &path, DType dtype,
       std::ranges::reverse(dims);
     return dims;
   };
-  Dims sizes(header.shape.begin(), header.shape.end());
+  Dims sizes(std::from_range, header.shape);
   Layout layout = Layout::dense(stored, flip(sizes));
   if (Status valid = layout.verify(); !valid)
     return reject(valid.error().message);

@@ -283,7 +283,7 @@ private:
         auto [exists, inputGap] = timeline.find(read, gap.end);
         if (inputGap != none)
           inputs.push_back(inputGap);
-        if (!exists && std::ranges::find(recipe, writer) == recipe.end())
+        if (!exists && !std::ranges::contains(recipe, writer))
           recipe.push_back(writer);
       }
     }

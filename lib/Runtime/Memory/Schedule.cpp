@@ -26,7 +26,7 @@ public:
   }
 
   void add(Position position, Kind kind, uint32_t id) {
-    entries.emplace_back(position * numKinds + static_cast<size_t>(kind),
+    entries.emplace_back(position * numKinds + std::to_underlying(kind),
                          Action{kind, id});
     ++starts[entries.back().first + 1];
   }

@@ -26,7 +26,6 @@
 namespace fuser::memory {
 namespace {
 
-using Step = StepGraph::Step;
 using Buffer = StepGraph::Buffer;
 
 struct Order {
@@ -40,7 +39,7 @@ public:
   ListScheduler(const StepGraph &graph, std::span<const unsigned> ranks,
                 bool isEager)
       : graph(graph), ranks(ranks), isEager(isEager) {
-    for (const Step &step : graph.steps)
+    for (const StepGraph::Step &step : graph.steps)
       states.push_back({step.predecessors.size()});
     for (const Buffer &buffer : graph.buffers)
       readersLeft.push_back(buffer.readers.size());
@@ -72,7 +71,7 @@ private:
 
   /// Queues a step that is ready. It is offered again when it gets more urgent.
   void offer(unsigned number) {
-    const Step &step = graph.steps[number];
+    const StepGraph::Step &step = graph.steps[number];
     const State &state = states[number];
     if (state.predecessorsLeft)
       return;
@@ -98,7 +97,7 @@ private:
   }
 
   void execute(unsigned number) {
-    const Step &step = graph.steps[number];
+    const StepGraph::Step &step = graph.steps[number];
     order.steps.push_back(number);
     order.peak = std::max(order.peak, live + step.allocated);
     live += step.allocated - states[number].freed;
@@ -130,7 +129,7 @@ sortPredecessors(const StepGraph &graph,
   std::vector<StepGraph::Numbers> sorted(graph.steps.size());
   std::vector<double> needed(sorted.size()), left(sorted.size());
   for (unsigned number : topological) {
-    const Step &step = graph.steps[number];
+    const StepGraph::Step &step = graph.steps[number];
     sorted[number] = step.predecessors;
     std::sort(sorted[number].begin(), sorted[number].end(),
               [&](unsigned a, unsigned b) {

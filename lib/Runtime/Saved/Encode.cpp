@@ -10,11 +10,10 @@ format::SizeRange toStruct(const SizeRange &range) {
   return {range.min, range.max, range.size};
 }
 format::SizeNode toStruct(const SizeTable::Node &node) {
-  return {node.lhs, node.rhs, static_cast<uint8_t>(node.op)};
+  return {node.lhs, node.rhs, std::to_underlying(node.op)};
 }
 format::Parameter toStruct(const KernelParameter &parameter) {
-  return {parameter.index, parameter.bytes,
-          static_cast<uint8_t>(parameter.kind)};
+  return {parameter.index, parameter.bytes, std::to_underlying(parameter.kind)};
 }
 
 class Encoder {
@@ -61,22 +60,21 @@ private:
 
   Offset<format::Port> add(const Port &port) {
     return format::CreatePort(builder, add(port.name),
-                              static_cast<uint8_t>(port.dtype), port.rank,
+                              std::to_underlying(port.dtype), port.rank,
                               port.written, add(port.spelling));
   }
 
   Offset<format::Slot> add(const Slot &slot) {
-    return format::CreateSlot(builder, static_cast<uint8_t>(slot.dtype),
-                              slot.isBuffer, add(slot.sizes), add(slot.strides),
-                              slot.root, slot.offset, slot.bits,
-                              slot.isEvictable);
+    return format::CreateSlot(
+        builder, std::to_underlying(slot.dtype), slot.isBuffer, add(slot.sizes),
+        add(slot.strides), slot.root, slot.offset, slot.bits, slot.isEvictable);
   }
 
   Offset<format::Symbol> add(const Symbol &symbol) {
     return format::CreateSymbol(builder, add(symbol.name), symbol.port,
-                                static_cast<uint8_t>(symbol.source),
-                                symbol.axis, symbol.scale, symbol.addend,
-                                symbol.min, symbol.max, symbol.divisor);
+                                std::to_underlying(symbol.source), symbol.axis,
+                                symbol.scale, symbol.addend, symbol.min,
+                                symbol.max, symbol.divisor);
   }
 
   Offset<format::Requirement> add(const Requirement &requirement) {

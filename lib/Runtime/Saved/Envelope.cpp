@@ -29,7 +29,7 @@ Result<std::vector<uint8_t>> unseal(std::string_view bytes) {
   auto refuse = [](const auto &...parts) {
     return makeError(ErrorKind::InvalidProgram, parts...);
   };
-  std::vector<uint8_t> aligned(bytes.begin(), bytes.end());
+  std::vector<uint8_t> aligned(std::from_range, bytes);
   if (aligned.size() < 2 * sizeof(uint32_t) ||
       aligned.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
       !format::EnvelopeBufferHasIdentifier(aligned.data()))

@@ -8,7 +8,7 @@ namespace fuser {
 namespace {
 
 using std::ranges::all_of;
-using Kind = KernelParameter::Kind;
+using Role = KernelParameter::Kind;
 
 bool isConsistent(const SizeTable &table) {
   int64_t position = 0;
@@ -169,9 +169,9 @@ private:
           return countKnown(variant.sizes, launch.symbols.size() + operands) ==
                      variant.sizes.nodes.size() &&
                  all_of(variant.parameters, [&](KernelParameter parameter) {
-                   return parameter.kind == Kind::Operand
+                   return parameter.kind == Role::Operand
                               ? parameter.index < operands
-                          : parameter.kind == Kind::Check
+                          : parameter.kind == Role::Check
                               ? parameter.index < launch.checks.size()
                               : true;
                  });
@@ -198,10 +198,10 @@ bool isConsistent(const SavedKernel &kernel) {
   auto exists = [&](SizeId size) { return size < variant.sizes.nodes.size(); };
   auto isValid = [&](KernelParameter parameter) {
     auto [kind, index, bytes] = parameter;
-    if (kind == Kind::Operand || kind == Kind::Workspace)
+    if (kind == Role::Operand || kind == Role::Workspace)
       return bytes == 8;
-    return kind <= Kind::Pass && (bytes == 4 || bytes == 8) &&
-           (kind > Kind::Shift || exists(index));
+    return kind <= Role::Pass && (bytes == 4 || bytes == 8) &&
+           (kind > Role::Shift || exists(index));
   };
   return isConsistent(variant.sizes) && !variant.passes.empty() &&
          all_of(variant.passes, exists) &&

@@ -16,11 +16,10 @@ add_fuser_library(FuserTargetEmulator
 
 # These run for every element, so even a debug build optimizes them.
 set_source_files_properties(Grid.cpp HostMatmul.cpp Twins.cpp PROPERTIES
-  COMPILE_OPTIONS -O2
-  SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS -O2)
 
 # Sanitizers cannot follow code from fiber to fiber. The emulator checks it itself.
 if(FUSER_SANITIZERS)
   set_source_files_properties(Grid.cpp Twins.cpp PROPERTIES
-    COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)
+    COMPILE_OPTIONS -fno-sanitize=all)
 endif()

@@ -44,13 +44,13 @@ void DelayedLink::unpin(void *block, size_t bytes) {
 }
 
 Result<Stream> DelayedLink::stream(Direction direction) {
-  return Stream{&queues[static_cast<size_t>(direction)]};
+  return Stream{&queues[std::to_underlying(direction)]};
 }
 
 Status DelayedLink::copy(Direction direction, void *target, const void *source,
                          size_t bytes) {
   std::scoped_lock lock(mutex);
-  Queue &queue = queues[static_cast<size_t>(direction)];
+  Queue &queue = queues[std::to_underlying(direction)];
   if (device.heap.getLastUse(direction == Direction::ToHost ? source : target) >
       queue.awaited)
     return Error{ErrorKind::Device,

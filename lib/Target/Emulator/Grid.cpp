@@ -122,7 +122,7 @@ public:
     status = makeError(ErrorKind::Device, "thread ", getThread(), " of block ",
                        getBlockIndex(), " ", parts...);
     suspend();
-    __builtin_unreachable();
+    std::unreachable();
   }
 
   uint32_t getThread() const { return current % launch.threads; }

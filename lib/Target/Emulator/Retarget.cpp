@@ -18,6 +18,7 @@
 #include "Twins.h"
 #include "fuser/Target/PTX/Backend.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"

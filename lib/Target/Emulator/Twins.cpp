@@ -33,11 +33,12 @@ auto flushed(T... operands) {
 
 template <int Mode, typename T>
 T fmaRounded(T a, T b, T c) {
-#pragma STDC FENV_ACCESS ON
+  // GCC would otherwise move the arithmetic out from between the two calls.
+  volatile T pinned = a;
   std::fesetround(Mode);
-  T result = std::fma(a, b, c);
+  pinned = std::fma(pinned, b, c);
   std::fesetround(FE_TONEAREST);
-  return result;
+  return pinned;
 }
 
 template <typename T>

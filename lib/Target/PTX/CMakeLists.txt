@@ -1,11 +1,13 @@
 add_fuser_library(FuserTargetPTX
-  Backend.cpp
   BatchTable.cpp
   CompileGpuModule.cpp
   EmitPtx.cpp
   KernelImage.cpp
-  Libdevice.cpp
   LowerToNvvm.cpp
+
+  ALONE
+  Backend.cpp
+  Libdevice.cpp
 
   LINK
   FuserRuntime
@@ -28,4 +30,6 @@ add_fuser_library(FuserTargetPTX
 )
 set_source_files_properties(Libdevice.cpp PROPERTIES
   COMPILE_DEFINITIONS FUSER_LIBDEVICE="${FUSER_LIBDEVICE}"
+  # For #embed.
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-c23-extensions>
   OBJECT_DEPENDS ${FUSER_LIBDEVICE})

@@ -17,7 +17,6 @@ namespace fuser {
 namespace {
 
 // Embedded, so that running needs no CUDA toolkit.
-#pragma clang diagnostic ignored "-Wc23-extensions"
 alignas(4) constexpr unsigned char bitcode[] = {
 #embed FUSER_LIBDEVICE
 };

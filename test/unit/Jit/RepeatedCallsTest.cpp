@@ -17,6 +17,10 @@ void *operator new(size_t bytes) {
   return operator new(bytes, std::align_val_t{alignof(std::max_align_t)});
 }
 void operator delete(void *block) noexcept { std::free(block); }
+void operator delete(void *block, size_t) noexcept { std::free(block); }
+void operator delete(void *block, size_t, std::align_val_t) noexcept {
+  std::free(block);
+}
 void operator delete(void *block, std::align_val_t) noexcept {
   std::free(block);
 }

@@ -76,9 +76,8 @@ TEST(GeneratorTest, AThousandSeedsUseEveryOpAndType) {
   wanted.emplace_back("fusion.suspend");
   for (DType dtype : allTypes)
     wanted.push_back("], " + std::string(nameOf(dtype)) + ">");
-  std::erase_if(wanted, [&](const std::string &text) {
-    return ir.find(text) != std::string::npos;
-  });
+  std::erase_if(wanted,
+                [&](const std::string &text) { return ir.contains(text); });
   EXPECT_THAT(wanted, testing::IsEmpty());
 }
 

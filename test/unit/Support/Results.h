@@ -31,8 +31,7 @@ MATCHER(succeeds, "") { return static_cast<bool>(arg); }
 
 /// Matches an error of that kind whose message contains `text`.
 MATCHER_P2(failsWith, kind, text, "") {
-  return !arg && arg.error().kind == kind &&
-         arg.error().message.find(text) != std::string::npos;
+  return !arg && arg.error().kind == kind && arg.error().message.contains(text);
 }
 
 } // namespace test

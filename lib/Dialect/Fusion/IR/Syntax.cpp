@@ -282,7 +282,7 @@ void printNumber(AsmPrinter &printer, Operation *, TypedAttr number) {
                    std::to_chars(buffer.data(), buffer.data() + buffer.size(),
                                  real.getValueAsDouble())
                        .ptr);
-  if (real.getValue().isFinite() && text.find('.') == std::string::npos)
+  if (real.getValue().isFinite() && !text.contains('.'))
     text.insert(std::min(text.find('e'), text.size()), ".0");
   printer << text;
 }

@@ -12,7 +12,6 @@ namespace fuser::hostir {
 
 using fusion::Size;
 using memory::BufferId;
-using Kind = memory::Task::Kind;
 
 bool isHostFunction(func::FuncOp function) {
   return function.getBody().hasOneBlock() && !fusion::isKernel(function) &&
@@ -60,6 +59,7 @@ HostFlow::HostFlow(func::FuncOp function,
       (isWrite(use) ? writes : reads).push_back(numbers.at(use.get()));
     for (mlir::Value result : op->getResults())
       writes.push_back(define(result));
+    using Kind = memory::Task::Kind;
     Kind kind = isa<SuspendOp>(op) ? Kind::Suspend
                 : isa<CallOp>(op)  ? Kind::Call
                                    : Kind::Compute;

@@ -50,7 +50,7 @@ public:
 
 private:
   /// What a segment reads from outside, and the node of each such value.
-  using Sources = llvm::SmallDenseMap<Value, const Node *, 8>;
+  using Sources = llvm::SmallDenseMap<Value, const segmentation::Node *, 8>;
 
   void writeSegment(unsigned number);
   Sources findSources(unsigned number);
@@ -68,7 +68,7 @@ private:
 
 StepWriter::Sources StepWriter::findSources(unsigned number) {
   Sources sources;
-  for (const Node *node : grouping.groups[number].nodes)
+  for (const segmentation::Node *node : grouping.groups[number].nodes)
     for (const Read &read : node->reads)
       if (grouping.groupOf[read.source->index] != number)
         sources[read.value] = read.source;
@@ -79,7 +79,7 @@ StepWriter::Sources StepWriter::findSources(unsigned number) {
 static SmallVector<Operation *>
 collectOps(const Group &group, function_ref<bool(Value)> isOutside) {
   llvm::SmallSetVector<Operation *, 16> found;
-  for (const Node *node : group.nodes)
+  for (const segmentation::Node *node : group.nodes)
     found.insert(node->op);
   for (size_t i = 0; i < found.size(); ++i)
     for (OpOperand &operand : found[i]->getOpOperands())
@@ -122,11 +122,11 @@ ArrayAttr StepWriter::explainCuts(unsigned number, ValueRange inputs,
                                   const Sources &sources) {
   SmallVector<Attribute> cuts;
   for (auto [position, input] : llvm::enumerate(inputs)) {
-    const Node *source = sources.lookup(input);
+    const segmentation::Node *source = sources.lookup(input);
     StringRef reason;
     if (input.getDefiningOp<CutOp>())
       reason = "the program cuts here";
-    else if (source && source->kind != Node::Host)
+    else if (source && source->kind != segmentation::Node::Host)
       reason = describe(
           grouping.refusals.at({number, grouping.groupOf[source->index]}));
     else if (!source &&
