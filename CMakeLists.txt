@@ -39,7 +39,7 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-maybe-
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(FUSER_SANITIZERS)
   add_compile_options(-fsanitize=${FUSER_SANITIZERS} -fno-sanitize-recover=all
-    -fno-omit-frame-pointer -gline-tables-only)
+    -fno-omit-frame-pointer -gline-tables-only -Wno-pass-failed)
   add_link_options(-fsanitize=${FUSER_SANITIZERS})
 endif()
 

@@ -1,13 +1,12 @@
 //===- Npy.cpp - Tensors in NumPy's file format ---------------------------===//
-//
-// xtensor parses and prints the header. Its loader is not used: it needs the
-// element type when compiled, and does not notice a file that ends early.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Npy.h"
 
-#include <xtensor/xnpy.hpp>
+#include <algorithm>
+#include <cstring>
+#include <format>
+#include <fstream>
+#include <regex>
 
 namespace fuser {
 namespace {
@@ -46,33 +45,64 @@ void swapByteOrder(std::span<std::byte> bytes, size_t width) {
     std::ranges::reverse(bytes.subspan(offset, width));
 }
 
+constexpr std::string_view magic = "\x93NUMPY";
+
 struct Header {
   std::string description;
   bool isFortran = false;
-  std::vector<size_t> shape;
+  Dims sizes;
 };
 
-/// Throws what it cannot read.
-Header readHeader(std::istream &file) {
-  unsigned char major = 0, minor = 0;
-  xt::detail::read_magic(file, &major, &minor);
+/// The header is a Python dictionary, and then spaces.
+Result<Header> readHeader(std::istream &file) {
+  auto refuse = [](const auto &...parts) {
+    return makeError(ErrorKind::InvalidArgument, parts...);
+  };
+  std::string start(magic.size() + 2, '\0');
+  if (!file.read(start.data(), std::ssize(start)) || !start.starts_with(magic))
+    return refuse("it does not start as one");
+  int major = static_cast<unsigned char>(start[magic.size()]);
   if (major < 1 || major > 3)
-    throw std::runtime_error("unknown format version " + std::to_string(major));
+    return refuse("unknown format version ", major);
   uint32_t length = 0;
   file.read(reinterpret_cast<char *>(&length), major == 1 ? 2 : 4);
-  std::string text(std::min(length, 1U << 16), '\0');
-  if (!file.read(text.data(), std::ssize(text)) || !text.starts_with('{'))
-    throw std::runtime_error("the header is incomplete");
-  Header header;
-  xt::detail::parse_header(text, header.description, &header.isFortran,
-                           header.shape);
+  // That holds the highest rank, and keeps a search's recursion shallow.
+  std::string text(std::min(length, 1024U), '\0');
+  if (!file.read(text.data(), std::ssize(text))
+           .seekg(length - std::ssize(text), std::ios::cur))
+    return refuse("the header is incomplete");
+
+  std::smatch description, order, shape;
+  if (!std::regex_search(text, description,
+                         std::regex(R"('descr': *'(.\w+)')")) ||
+      !std::regex_search(text, order,
+                         std::regex("'fortran_order': *(True|False)")) ||
+      !std::regex_search(text, shape, std::regex(R"('shape': *\(([\d, ]*)\))")))
+    return refuse("the header lacks a simple type, an order or a shape");
+  Header header{description[1], order[1] == "True"};
+  std::string list = shape[1];
+  std::ranges::replace(list, ',', ' ');
+  for (std::istringstream numbers(list); !(numbers >> std::ws).eof();)
+    if (!(numbers >> header.sizes.emplace_back()))
+      return refuse("a size overflows 64 bits");
   return header;
+}
+
+std::string makeHeader(DType dtype, const Dims &sizes) {
+  constexpr size_t startBytes = magic.size() + 4, alignment = 64;
+  std::string text = std::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': ({:n}{}), }}",
+      getDescription(dtype), sizes, sizes.size() == 1 ? "," : "");
+  size_t length = roundUp(startBytes + text.size() + 1, alignment) - startBytes;
+  return std::format("{}\x01{}{}{}{:{}}\n", magic, '\0',
+                     static_cast<char>(length), static_cast<char>(length >> 8),
+                     text, length - 1);
 }
 
 Status writeFile(const std::filesystem::path &path, DType dtype,
                  const Dims &sizes, std::span<const std::byte> elements) {
   std::ofstream file(path, std::ios::binary);
-  xt::detail::write_header(file, getDescription(dtype), false, sizes);
+  file << makeHeader(dtype, sizes);
   file.write(reinterpret_cast<const char *>(elements.data()),
              std::ssize(elements));
   if (!file.flush())
@@ -93,25 +123,22 @@ Result<Tensor> loadNpy(const std::filesystem::path &path, DType dtype,
   std::ifstream file(path, std::ios::binary);
   if (failure || !file)
     return reject(failure ? failure.message() : std::strerror(errno));
-  Header header;
-  try {
-    header = readHeader(file);
-  } catch (const std::runtime_error &error) {
-    return reject("expected a .npy file of numbers: ", error.what());
-  }
+  Result<Header> parsed = readHeader(file);
+  if (!parsed)
+    return reject("expected a .npy file of numbers: ", parsed.error().message);
+  const auto &[description, isFortran, sizes] = *parsed;
 
   DType stored = getStoredType(dtype);
-  bool isBigEndian = header.description.starts_with('>');
-  if (header.description.substr(1) != getDescription(stored).substr(1))
+  bool isBigEndian = description.starts_with('>');
+  if (description.substr(1) != getDescription(stored).substr(1))
     return reject("expected NumPy's type '", getDescription(stored), "' for ",
-                  dtype, ", got '", header.description, "'");
+                  dtype, ", got '", description, "'");
   // An array in Fortran order is the transpose of one in C order.
   auto flip = [&](Dims dims) {
-    if (header.isFortran)
+    if (isFortran)
       std::ranges::reverse(dims);
     return dims;
   };
-  Dims sizes(std::from_range, header.shape);
   Layout layout = Layout::dense(stored, flip(sizes));
   if (Status valid = layout.verify(); !valid)
     return reject(valid.error().message);

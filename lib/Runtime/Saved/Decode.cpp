@@ -6,17 +6,27 @@
 namespace fuser {
 namespace {
 
+/// The verifier does not see to it that wide elements are aligned.
 template <typename T>
-std::vector<T> copy(const flatbuffers::Vector<T> *numbers) {
-  return {numbers->begin(), numbers->end()};
+auto copy(const flatbuffers::Vector<T> *stored) {
+  std::vector<std::remove_const_t<std::remove_pointer_t<T>>> items(
+      stored->size());
+  std::copy_n(stored->Data(), std::span(items).size_bytes(),
+              reinterpret_cast<uint8_t *>(items.data()));
+  return items;
 }
 
 struct Decoder {
   template <typename Stored>
   static auto readAll(const flatbuffers::Vector<Stored> *stored) {
     std::vector<decltype(read(**stored->begin()))> items;
-    for (const auto *item : *stored)
-      items.push_back(read(*item));
+    if constexpr (std::is_pointer_v<Stored>) {
+      for (const auto &item : copy(stored))
+        items.push_back(read(item));
+    } else {
+      for (const auto *item : *stored)
+        items.push_back(read(*item));
+    }
     return items;
   }
 

@@ -16,6 +16,14 @@ void *operator new(size_t bytes, std::align_val_t alignment) {
 void *operator new(size_t bytes) {
   return operator new(bytes, std::align_val_t{alignof(std::max_align_t)});
 }
+// A sanitizer has these too, and its own would not call those above.
+void *operator new(size_t bytes, const std::nothrow_t &) noexcept {
+  return operator new(bytes);
+}
+void *operator new(size_t bytes, std::align_val_t alignment,
+                   const std::nothrow_t &) noexcept {
+  return operator new(bytes, alignment);
+}
 void operator delete(void *block) noexcept { std::free(block); }
 void operator delete(void *block, size_t) noexcept { std::free(block); }
 void operator delete(void *block, size_t, std::align_val_t) noexcept {
