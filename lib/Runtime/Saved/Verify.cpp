@@ -183,12 +183,45 @@ private:
   size_t symbols = 0, known = 0;
 };
 
+/// Whether each buffer is made once, and used only from then until it is freed.
+/// The references must be valid.
+bool respectsLifetimes(const Program &program) {
+  enum State : uint8_t { Unborn, Given, Live, Freed };
+  std::vector<State> states(program.slots.size(), Unborn);
+  std::fill_n(states.begin(), program.arguments.size(), Given);
+  auto isUsable = [&](SlotId id) {
+    const Slot &slot = program.slots[id];
+    return slot.bits || states[slot.root] == Given || states[slot.root] == Live;
+  };
+  auto change = [&](const Step &step, State from, State to) {
+    return all_of(step.writes, [&](SlotId id) {
+      return program.slots[id].root == id &&
+             std::exchange(states[id], to) == from;
+    });
+  };
+  auto follow = [&](const Step &step) {
+    bool isLaunch = std::holds_alternative<Step::Launch>(step.action);
+    if (!all_of(step.reads, isUsable) ||
+        (step.isSpare && !(isLaunch && step.writes.size() == 1)))
+      return false;
+    if (isLaunch || std::holds_alternative<Step::Matmul>(step.action))
+      return all_of(step.writes, isUsable);
+    return std::holds_alternative<Step::Dealloc>(step.action)
+               ? change(step, Live, Freed)
+               : change(step, Unborn, Live);
+  };
+  return all_of(
+             program.phases,
+             [&](const Phase &phase) { return all_of(phase.steps, follow); }) &&
+         all_of(program.results, isUsable);
+}
+
 bool isConsistent(const SavedProgram &saved) {
   for (const std::vector<SavedKernel> &variants : saved.variants)
     for (const SavedKernel &kernel : variants)
       if (!fuser::isConsistent(kernel))
         return false;
-  return ProgramChecker(saved).run();
+  return ProgramChecker(saved).run() && respectsLifetimes(saved.program);
 }
 
 } // namespace

@@ -63,6 +63,16 @@ TEST_P(SavedTest, TakesAnySizesAndStridesWithoutCompiling) {
   EXPECT_ERROR(saved(ramp({2, 3})), InvalidArgument, "expected 2");
 }
 
+TEST_P(SavedTest, RefusesAStepThatFreesTwice) {
+  graph.output(sum(cut(x + 1), {1}));
+  ASSERT_OK(build().save(path));
+  Bundle bundle = decodeBundle(readFile()).value();
+  std::vector<Step> &steps = bundle.main.program.phases[0].steps;
+  ASSERT_TRUE(std::holds_alternative<Step::Dealloc>(steps.back().action));
+  steps.push_back(steps.back());
+  EXPECT_ERROR(loadBytes(encode(bundle)), InvalidProgram, "do not fit");
+}
+
 TEST_P(SavedTest, KeepsTheLayoutsOfItsExample) {
   graph.output(x + 1);
   SavedFunction saved =
