@@ -19,7 +19,7 @@ std::vector<Equation> getEquations(llvm::ArrayRef<Entering> entering) {
   std::vector<Equation> equations;
   for (const auto &[value, port, type, attributes] : entering) {
     if (auto tensor = llvm::dyn_cast<fusion::TensorType>(type))
-      for (auto [dim, size, actual] :
+      for (const auto &[dim, size, actual] :
            llvm::enumerate(tensor.getShape(), value.tensor().sizes()))
         equations.push_back(
             {size, actual,

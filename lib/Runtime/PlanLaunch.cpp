@@ -61,6 +61,9 @@ static Status planGrid(const Variant &variant, const Dims &sizes,
   int64_t shared = variant.sharedBytes ? sizes[*variant.sharedBytes] : 0;
   FUSER_CHECK(check(shared, device.sharedBytes, "shared memory", "bytes"));
   launch.sharedBytes = shared;
+  int64_t workspace = variant.workspace ? sizes[*variant.workspace] : 0;
+  FUSER_CHECK(check(workspace, INT64_MAX, "a workspace", "bytes"));
+  launch.workspace.bytes = workspace;
   return check(variant.cluster, device.maxCluster, "a cluster", "blocks");
 }
 
@@ -72,8 +75,6 @@ Result<PlannedLaunch> planLaunch(const LoadedVariant &loaded, const Dims &sizes,
   FUSER_CHECK(planGrid(variant, sizes, device.info(), launch));
   launch.batch = variant.batch;
   launch.steps = {&step};
-  if (variant.workspace)
-    launch.workspace.bytes = sizes[*variant.workspace];
 
   for (const KernelParameter &parameter : variant.parameters) {
     size_t bytes = parameter.bytes;

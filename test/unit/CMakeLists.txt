@@ -16,3 +16,7 @@ target_compile_options(fuser-tests PRIVATE -O0)
 # They also hold an `else`, which GCC faults under an `if` without braces.
 target_compile_options(fuser-tests PRIVATE -Wno-dangling-else)
 add_dependencies(fuser-tests fuser-opt)
+# A test counts allocations with an `operator new` of its own, and TSan has one too.
+if(FUSER_SANITIZERS STREQUAL thread)
+  target_link_options(fuser-tests PRIVATE -fno-sanitize-link-c++-runtime)
+endif()

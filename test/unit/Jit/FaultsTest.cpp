@@ -174,8 +174,8 @@ TEST_F(FaultsTest, AnInternalErrorLeavesAReproducer) {
       std::filesystem::canonical("/proc/self/exe").parent_path().string() +
       "/" + message.substr(message.find("fuser-opt"));
   std::string output = folder + "/output";
-  EXPECT_EQ(std::system((command + " -o " + output).c_str()),
-            0); // NOLINT(bugprone-command-processor)
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  EXPECT_EQ(std::system((command + " -o " + output).c_str()), 0);
   std::ostringstream text;
   text << std::ifstream(output).rdbuf();
   EXPECT_THAT(text.str(), testing::HasSubstr(".target sm_90"));

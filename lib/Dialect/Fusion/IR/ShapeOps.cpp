@@ -26,7 +26,8 @@ LogicalResult BroadcastOp::verify() {
   if (failed(verifyCount(getLoc(), "dims", getDims().size(), input)) ||
       failed(verifyAscendingDims(getLoc(), getDims(), getType().getRank())))
     return failure();
-  for (auto [from, size, to] : llvm::enumerate(input.getShape(), getDims()))
+  for (const auto &[from, size, to] :
+       llvm::enumerate(input.getShape(), getDims()))
     if (Size wanted = getType().getShape()[to]; size != wanted && !size.is(1))
       return emitOpError("expected input dimension ")
              << from << " to be " << wanted.str() << " or a literal 1, got "
@@ -126,7 +127,7 @@ LogicalResult SliceOp::verify() {
 
 void SliceOp::getConstraints(SmallVectorImpl<SizeConstraint> &constraints) {
   Size zero = Size::get(getContext(), 0);
-  for (auto [dim, whole, start, step, size] :
+  for (const auto &[dim, whole, start, step, size] :
        llvm::enumerate(getShape(getInput()), getStarts(), getSteps(),
                        getType().getShape())) {
     // An empty slice ends one step before its start, so it passes anywhere
@@ -190,7 +191,7 @@ static void enterPart(OperandIndex &source, size_t dim, Size before, Size size,
 
 OperandIndex PadOp::getOperandIndex(unsigned, ArrayRef<Size> index) {
   OperandIndex source{Sizes(index)};
-  for (auto [dim, low, size, high] :
+  for (const auto &[dim, low, size, high] :
        llvm::enumerate(getLow(), getShape(getInput()), getHigh()))
     enterPart(source, dim, low, size, high);
   return source;

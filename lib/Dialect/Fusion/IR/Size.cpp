@@ -128,12 +128,14 @@ Size makeExtremum(AtomKind kind, Size lhs, Size rhs) {
 /// Spends one of `atoms` on each occurrence of an atom.
 bool fitsIn(Size size, int levels, int &atoms) {
   for (const Term &term : size.getTerms())
-    for (Atom atom : term.atoms())
-      if (--atoms < 0 ||
-          (atom.getLhs() &&
-           (levels == 0 || !fitsIn(atom.getLhs(), levels - 1, atoms) ||
-            !fitsIn(atom.getRhs(), levels - 1, atoms))))
+    for (Atom atom : term.atoms()) {
+      if (--atoms < 0)
         return false;
+      if (atom.getLhs() &&
+          (levels == 0 || !fitsIn(atom.getLhs(), levels - 1, atoms) ||
+           !fitsIn(atom.getRhs(), levels - 1, atoms)))
+        return false;
+    }
   return true;
 }
 
