@@ -30,7 +30,7 @@ def _is_lazy(x: object) -> bool:
 
 def call_without_gradient(call: Callable[..., Any], args: Sequence[Any]) -> Any:
     given = [x.clone() if _is_lazy(x) else x for x in args]
-    results = _NoGradient.apply(call, *given)  # type: ignore[no-untyped-call]
+    results = _NoGradient.apply(call, *given)
     for original, clone in zip(args, given, strict=True):
         if original is not clone:
             private.write_back(original, clone)

@@ -6,7 +6,7 @@ stack is imported only by the functions that need it.
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import OutOfMemoryError as OutOfMemoryError
@@ -110,7 +110,7 @@ def symbolic(size: torch.SymInt) -> tuple[Any, Any]:
 
 def example_size(size: torch.SymInt) -> int | None:
     """The value that tracing saw, if it saw one. This adds no guard."""
-    return size.node.hint  # type: ignore[no-any-return]
+    return cast(int | None, size.node.hint)
 
 
 def decompositions(extra: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
