@@ -49,8 +49,9 @@ def find_blocks(page, *languages):
     return [text for language, text in blocks if language in languages]
 
 
-def pages_with(*languages):
-    pages = [x for x in PAGES if find_blocks(x, *languages)]
+def pages_with(find):
+    pages = [x for x in PAGES if find(x)]
+    assert pages
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
 
@@ -68,7 +69,7 @@ def needs_build():
         pytest.skip("needs scripts/build")
 
 
-@pages_with("python")
+@pages_with(lambda page: find_blocks(page, "python"))
 def test_python(page, monkeypatch):
     monkeypatch.setattr(logging.getLogger("fuser"), "level", logging.NOTSET)
     monkeypatch.setattr(table, "_TABLE", {**table._TABLE})
@@ -80,27 +81,33 @@ def test_python(page, monkeypatch):
         exec(block, names)
 
 
-@pages_with("sh", "")
+def find_commands(page):
+    lines = "".join(find_blocks(page, "sh")).replace("\\\n", "")
+    return re.findall("^build/bin/fuser-(?:opt|run) .*", lines, re.M)
+
+
+def find_transcripts(page):
+    blocks = "$\n".join(find_blocks(page, ""))
+    return re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", blocks, re.M)
+
+
+def find_programs(page):
+    return [x for x in find_blocks(page, "mlir") if "func.func" in x and "..." not in x]
+
+
+@pages_with(lambda page: find_commands(page) or find_transcripts(page))
 def test_commands(page, needs_build):
-    for block in find_blocks(page, "sh"):
-        for command in block.replace("\\\n", "").splitlines():
-            if re.match("build/bin/fuser-(opt|run) ", command):
-                subprocess.run(command, shell=True, check=True, capture_output=True)
-    for block in find_blocks(page, ""):
-        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.M):
-            pattern = ".*".join(
-                re.escape(" ".join(x.split())) for x in shown.split("...")
-            )
-            assert re.fullmatch(
-                pattern, " ".join(subprocess.getoutput(command).split())
-            )
+    for command in find_commands(page):
+        subprocess.run(command, shell=True, check=True, capture_output=True)
+    for command, shown in find_transcripts(page):
+        pattern = ".*".join(re.escape(" ".join(x.split())) for x in shown.split("..."))
+        assert re.fullmatch(pattern, " ".join(subprocess.getoutput(command).split()))
 
 
-@pages_with("mlir")
+@pages_with(find_programs)
 def test_ir(page):
-    for block in find_blocks(page, "mlir"):
-        if "func.func" in block and "..." not in block:
-            assert fuser.compile(block).ir
+    for program in find_programs(page):
+        assert fuser.compile(program).ir
 
 
 def test_cpp(needs_build):
