@@ -1,7 +1,7 @@
 //===- TensorOps.cpp - Shapes, reductions, indexing and products ----------===//
 
 #include "Recorder.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 
 namespace fuser {
 
@@ -72,10 +72,13 @@ Expr slice(const Expr &x, int64_t dim, Extent start, Extent count,
 }
 
 std::vector<Expr> chunk(const Expr &x, int64_t count, int64_t dim) {
+  constexpr int64_t maxParts = 100'000;
   std::vector<Expr> parts;
   Recorder::record("chunk", x, [&](Recorder &r) {
     if (count < 1)
       r.reject("expected at least one part, got ", count);
+    if (count > maxParts)
+      r.reject("expected at most ", maxParts, " parts, got ", count);
     Shape shape = x.shape();
     Extent &size = shape[normalizeDim(dim, x.rank())], length = size / count;
     size = length * count;
@@ -85,7 +88,7 @@ std::vector<Expr> chunk(const Expr &x, int64_t count, int64_t dim) {
       parts.push_back(slice(whole, dim, length * part, length));
     return Expr();
   });
-  parts.resize(std::max<int64_t>(count, 0), x);
+  parts.resize(std::clamp<int64_t>(count, 0, maxParts), x);
   return parts;
 }
 

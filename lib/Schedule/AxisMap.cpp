@@ -71,7 +71,7 @@ static Sizes probeIndexRule(IndexRuleOp op, OpOperand &operand) {
   Sizes index;
   for (size_t axis : llvm::seq(from.size()))
     index.push_back(
-        Size::getSymbol(op->getContext(), "index." + std::to_string(axis)));
+        Size::getSymbol(op->getContext(), "index#" + std::to_string(axis)));
 
   Sizes strides(from.size(), Size::get(op->getContext(), 0));
   Sizes source = op.getOperandIndex(operand.getOperandNumber(), index).index;

@@ -1,5 +1,6 @@
 add_fuser_library(FuserSchedule
   Accesses.cpp
+  AddGuards.cpp
   AxisMap.cpp
   CommonWork.cpp
   ElementRules.cpp
@@ -15,6 +16,7 @@ add_fuser_library(FuserSchedule
   RowRules.cpp
   Scheduler.cpp
   Sweeps.cpp
+  Tiles.cpp
   Validity.cpp
   VerifyPlacements.cpp
 

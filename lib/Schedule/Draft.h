@@ -8,7 +8,6 @@
 
 namespace fuser::fusion {
 
-constexpr int64_t maxThreads = 1024;
 /// Unrolling stops at about this many operations, which bounds compile time.
 constexpr int64_t maxUnrolledNodes = 2048;
 

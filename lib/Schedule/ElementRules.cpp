@@ -28,7 +28,7 @@ void Scheduler::spreadTile() {
   draft.vector = chooseVector(/*mayShift=*/true);
   if (draft.vector < getFullVector() && along == side)
     tryPeeling(draft.vector);
-  draft.exchange = true;
+  draft.exchange = mayExchange;
   draft.split = INT32_MAX;
 
   // A narrow tile grows longer. Many accesses make it smaller.

@@ -414,8 +414,7 @@ const Node *Expander::buildReduce(ReduceOp op) {
     return nullptr;
 
   Node node{Node::Reduce, op.getType().getElementType(), {input}, op};
-  if (llvm::is_contained({ReduceKind::ArgMax, ReduceKind::ArgMin},
-                         op.getKind())) {
+  if (findsPosition(op.getKind())) {
     Sizes digits, extents;
     for (int64_t dim : op.getDims()) {
       digits.push_back(position[dim]);

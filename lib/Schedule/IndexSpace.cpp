@@ -21,9 +21,9 @@ static T memoize(DenseMap<Atom, T> &cache, Atom key, auto compute) {
 }
 
 Size IndexSpace::addVariable(StringRef role, Size extent) {
-  // No declared symbol has a dot in its name.
+  // No declared symbol has a # in its name.
   Size variable = Size::getSymbol(extent.getContext(),
-                                  (role + "." + Twine(extents.size())).str());
+                                  (role + "#" + Twine(extents.size())).str());
   extents[variable.getAtom().getName()] = extent;
   return variable;
 }

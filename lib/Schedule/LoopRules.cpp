@@ -112,6 +112,8 @@ void Scheduler::spreadInLoop() {
     int64_t width = findCapacity(widest, 3) * draft.vector;
     draft.rowBlocks = std::max(fewest, draft.rowBlocks * inRound / width);
   }
+  draft.rowBlocks =
+      std::clamp<int64_t>(draft.rowBlocks, 1, ScheduleAttr::maxGrid);
   if (draft.peel) {
     int64_t period = std::max<int64_t>(draft.vector / draft.rowThreads, 1);
     draft.rowBlocks = std::max<int64_t>(draft.rowBlocks / period, 1) * period;

@@ -19,20 +19,18 @@ PlaceAttr getPlacement(Operation *op) {
   return dyn_cast_or_null<PlaceAttr>(op->getDiscardableAttr(placeName));
 }
 
-SmallVector<int64_t> getMemoryOrder(Value tensor) {
-  Attribute order;
-  if (auto call = tensor.getDefiningOp<ExternalOp>();
-      call && call.getOrdersAttr())
-    order = call.getOrdersAttr()[cast<OpResult>(tensor).getResultNumber()];
-  else if (Operation *op = tensor.getDefiningOp())
-    order = op->getDiscardableAttr(orderName);
+Order getMemoryOrder(Value tensor) {
+  TensorType type = getTensorType(tensor);
+  Order order;
+  if (isa<OpResult>(tensor))
+    order.assign(getOrderHint(tensor));
   else if (auto func =
                dyn_cast<func::FuncOp>(tensor.getParentBlock()->getParentOp()))
-    order =
-        func.getArgAttr(cast<BlockArgument>(tensor).getArgNumber(), orderName);
-  if (order)
-    return llvm::to_vector(cast<DenseI64ArrayAttr>(order).asArrayRef());
-  return llvm::to_vector(llvm::seq(getTensorType(tensor).getRank()));
+    order = getStatedOrder(
+                type,
+                func.getArgAttrDict(cast<BlockArgument>(tensor).getArgNumber()))
+                .value_or(order);
+  return order.empty() ? getRowMajor(type.getRank()) : order;
 }
 
 /// The axes of an anchor's domain that must be its columns, ascending.
@@ -69,9 +67,8 @@ bool hasInnerRows(Operation *op) {
 
 bool canBeTotal(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
-  return reduce && !llvm::is_contained({ReduceKind::ArgMax, ReduceKind::ArgMin,
-                                        ReduceKind::Variance},
-                                       reduce.getKind());
+  return reduce && !findsPosition(reduce.getKind()) &&
+         reduce.getKind() != ReduceKind::Variance;
 }
 
 bool isTotal(Operation *op) {

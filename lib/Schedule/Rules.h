@@ -37,6 +37,9 @@ public:
   Draft run();
 
 private:
+  void spread();
+  int64_t countStagedBytes();
+  int64_t countTileBytes();
   Nodes getContiguous(Axis axis);
   int64_t getFullVector();
   int64_t chooseVector(bool mayShift, Size phase = {});
@@ -91,6 +94,7 @@ private:
   bool rereads;
   /// Whether several blocks can work on one row.
   bool canShare;
+  bool mayExchange = true;
   Draft draft;
 };
 

@@ -11,7 +11,8 @@
 //    load reads the vectors around it.
 // 6. Where there are too few rows to fill the device, blocks split the columns.
 // 7. Where registers should keep something for each column, blocks loop over
-// rows.
+//    rows.
+// 8. What would not fit in shared memory is read directly.
 //
 // Sizes are only ever compared with thresholds, through the guards.
 //
@@ -39,13 +40,55 @@ Scheduler::Scheduler(KernelGraph &graph, Guards &guards,
       canShare(!graph.has(Node::Scan)) {}
 
 Draft Scheduler::run() {
+  spread();
+  if (draft.stages &&
+      countStagedBytes() + teamWords * wordBytes > device.sharedBytes)
+    draft.stages = 0;
+  int64_t teamBytes = graph.tile ? 0 : (teamWords + overflowWords) * wordBytes;
+  if (draft.exchange && countTileBytes() + teamBytes > device.sharedBytes) {
+    draft = {};
+    mayExchange = false;
+    spread();
+  }
+  return draft;
+}
+
+int64_t Scheduler::countStagedBytes() {
+  ScheduleAttr schedule = draft.get(graph, /*narrowIndices=*/false);
+  Lanes lanes(graph, guards, schedule);
+  int64_t bytes = 0, step = getTileExtent(schedule, Axis::Columns);
+  for (const Node *load : getStagedLoads(graph, lanes, guards)) {
+    int64_t longest =
+        guards.getRange(load->columns->count).max + getMaxShift(schedule);
+    int64_t buffers =
+        draft.held ? draft.stages
+                   : llvm::divideCeilSigned(longest, step * draft.cluster);
+    bytes += buffers * step * getTileExtent(schedule, Axis::Rows) *
+             getByteWidth(load->type);
+  }
+  return bytes;
+}
+
+int64_t Scheduler::countTileBytes() {
+  ScheduleAttr schedule = draft.get(graph, /*narrowIndices=*/false);
+  int64_t bytes = 0;
+  for (const Node *access : bulk)
+    if (std::optional<Exchange> how =
+            planExchange(graph, schedule, guards, *access))
+      bytes += llvm::divideCeilSigned(getTileBytes(schedule, *access, *how),
+                                      maxAccessBytes) *
+               maxAccessBytes;
+  return bytes;
+}
+
+void Scheduler::spread() {
   if (graph.tile) {
     if (getContiguous(Axis::Columns).empty() && graph.has(Node::Holds) &&
         hasAtMost(maxParts))
       spreadParts();
     else
       spreadTile();
-    return draft;
+    return;
   }
   bool alongRows = graph.columns.empty() || graph.getOrderedStore() ||
                    (!graph.has(Node::Total) && !graph.has(Node::Group) &&
@@ -66,7 +109,6 @@ Draft Scheduler::run() {
     else
       spreadAlongColumns();
   }
-  return draft;
 }
 
 Nodes Scheduler::getContiguous(Axis axis) {
@@ -137,7 +179,7 @@ void Scheduler::handleMisalignment() {
       draft.inner == Axis::Rows
           ? guards.isAtMost(graph.numRows, maxFlatLength)
           : hasAtMost(graph.has(Node::Total) ? warpSize : maxFlatLength);
-  if (isShort && isMostlyFlat(draft.inner)) {
+  if (isShort && mayExchange && isMostlyFlat(draft.inner)) {
     draft.exchange = true;
     draft.vector = 1;
   } else if (isShort) {

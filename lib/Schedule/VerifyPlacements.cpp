@@ -141,8 +141,7 @@ LogicalResult verifyPlacements(Block &body) {
              << result.getOperandNumber() << ", got an argument";
   PlacementVerifier verifier;
   for (Operation &op : body.without_terminator()) {
-    if (!isa_and_nonnull<FusionDialect>(op.getDialect()) ||
-        isa<ExternalOp, ItemOp, MatmulOp, SegmentOp>(op))
+    if (!isa_and_nonnull<FusionDialect>(op.getDialect()) || isStep(&op))
       return op.emitOpError("cannot be part of a kernel");
     if (failed(verifier.verify(&op)))
       return failure();

@@ -34,7 +34,9 @@ def ConvertFusionToGPUPass : Pass<"convert-fusion-to-gpu", "mlir::ModuleOp"> {
   let description = [{
     Replaces each function that has `fusion.kernel` with a `gpu.module` of that
     name. Its one `gpu.func` keeps `fusion.kernel` and `fusion.guards`, and
-    gives the size of its grid in `fusion.blocks`. An attribute on each
+    gives the size of its grid in `fusion.blocks`. Where they apply, it has
+    `fusion.later_passes` (more grids), `fusion.shared_bytes` and
+    `fusion.cluster`. An attribute on each
     parameter says what the runtime passes:
 
     | Attribute | Value |
@@ -44,9 +46,11 @@ def ConvertFusionToGPUPass : Pass<"convert-fusion-to-gpu", "mlir::ModuleOp"> {
     | `fusion.multiplier = d`, `fusion.shift = d` | The pair that divides by the size `d`. |
     | `fusion.status` | The address of the device's status word. |
     | `fusion.check = N` | What to store there if the kernel's check `N` fails. |
+    | `fusion.workspace = s` | The address of `s` bytes that all passes share. |
+    | `fusion.pass` | How many passes have come before. |
   }];
   let options = [
-    Option<"computeCapability", "sm", "int", "80",
+    Option<"computeCapability", "sm", "int", "90",
            "The compute capability, whose instructions it may use: 90 for sm_90">
   ];
   let dependentDialects = [

@@ -10,6 +10,10 @@ namespace fuser::fusion {
 /// The accesses that change along every axis, and so make the traffic.
 Nodes getBulkAccesses(KernelGraph &graph);
 
+/// Whether it is such an access, at a position that follows from the row and
+/// the column alone.
+bool isPlain(KernelGraph &graph, const Node &access);
+
 /// The offsets of an operand's first and last element in memory.
 Bounds getSpan(const KernelGraph &graph, unsigned operand);
 
@@ -39,10 +43,14 @@ struct Exchange {
   bool isFlat;
   /// The lines before the step's first, into which peeled rows reach back.
   int64_t halo = 0;
+  /// Threads read across the lines, each its own vector of them. These elements
+  /// after every such group put the threads in different banks.
+  int64_t padding = 0;
 };
 /// Nothing, if the access moves directly.
 std::optional<Exchange> planExchange(KernelGraph &graph, ScheduleAttr schedule,
                                      Guards &guards, const Node &access);
+int64_t getTileBytes(ScheduleAttr schedule, const Node &access, Exchange how);
 /// Whether the access is aligned, and dense with lines along that axis.
 bool isFlat(KernelGraph &graph, Guards &guards, const Node &access, Axis axis);
 

@@ -8,7 +8,11 @@
 
 namespace fuser::fusion {
 
-constexpr int64_t warpSize = 32;
+constexpr int64_t warpSize = ScheduleAttr::warpSize;
+constexpr int64_t maxThreads = ScheduleAttr::maxThreads;
+/// The words of shared memory in which the threads of a block combine their
+/// results. Past that many, all further exchanges share the overflow.
+constexpr int64_t teamWords = 4096, overflowWords = 6 * maxThreads;
 
 /// The lanes of a thread along an axis.
 inline int64_t getWidth(ScheduleAttr schedule, Axis axis) {

@@ -131,11 +131,6 @@ struct KernelGraph {
   llvm::SmallVector<Sweep, 1> closingSweeps;
 };
 
-/// The bytes of an element type in memory.
-inline int64_t getByteWidth(mlir::Type type) {
-  return llvm::divideCeilSigned<int64_t>(type.getIntOrFloatBitWidth(), 8);
-}
-
 } // namespace fuser::fusion
 
 #endif // FUSER_SCHEDULE_KERNELGRAPH_H

@@ -35,6 +35,10 @@ public:
   bool isUniform(Atom atom) { return classify(atom) == Pattern::Uniform; }
   /// Whether an index is negative in all lanes or in none.
   bool hasUniformSign(Size index);
+  /// Whether a variable is below `count` in all lanes or in none.
+  bool endsEvenly(Size variable, Size count) {
+    return hasUniformSign(count - 1 - variable);
+  }
   /// Whether the lanes count up by one, from a multiple of `alignment`.
   bool isRun(Size index, int64_t alignment);
   /// Whether a load or store can move its lanes in aligned vectors.

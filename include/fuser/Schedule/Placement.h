@@ -9,7 +9,7 @@
 #ifndef FUSER_SCHEDULE_PLACEMENT_H
 #define FUSER_SCHEDULE_PLACEMENT_H
 
-#include "fuser/Dialect/Fusion/IR/FusionOps.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 
 namespace fuser::fusion {
 
@@ -21,7 +21,7 @@ Value getDomain(mlir::Operation *op);
 PlaceAttr getPlacement(mlir::Operation *op);
 
 /// The axes of a tensor, from outermost to innermost in memory.
-llvm::SmallVector<int64_t> getMemoryOrder(Value tensor);
+Order getMemoryOrder(Value tensor);
 
 /// The placement of an op that is alone in its kernel. Its factors follow the
 /// domain's `fusion.order`.

@@ -53,8 +53,8 @@ Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
             {ReduceKind::Min, ReduceKind::ArgMin, ReduceKind::All}, kind));
   value = value.spread(width);
 
-  if (kind == ReduceKind::Variance) // All lanes have seen equally
-                                    // many elements.
+  // All lanes have seen equally many elements.
+  if (kind == ReduceKind::Variance)
     return {zero, value, value};
   if (findsPosition())
     return {value, Reg::constant(builder, builder.getI64IntegerAttr(nowhere))
@@ -66,8 +66,8 @@ Regs Combiner::getEmpty(ImplicitLocOpBuilder &builder, int64_t width) const {
 
 Regs Combiner::lift(ArrayRef<Reg> element) const {
   Reg value = widen(element.front(), type);
-  if (kind == ReduceKind::Variance) // An element that is not finite makes the
-                                    // result NaN.
+  // An element that is not finite makes a variance NaN.
+  if (kind == ReduceKind::Variance)
     return {value.like(1), value, value - value};
   if (findsPosition())
     return {value, element.back()};

@@ -38,9 +38,7 @@ public:
   bool isSymmetric() const { return kind != ReduceKind::Variance; }
 
 private:
-  bool findsPosition() const {
-    return kind == ReduceKind::ArgMax || kind == ReduceKind::ArgMin;
-  }
+  bool findsPosition() const { return fusion::findsPosition(kind); }
   Regs combine(const Regs &lhs, const Regs &rhs, bool isOrdered) const;
   Reg exponentiate(Reg x, Reg peak) const;
 

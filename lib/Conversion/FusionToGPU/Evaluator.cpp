@@ -24,7 +24,7 @@ Evaluator::Cell Evaluator::makeCell(Slot slot, Reg column) {
 /// Which lanes from `first` on are in `[0, count)`.
 Reg Evaluator::getInside(Reg first, Size variable, Size count) {
   Reg end = builder.getSize(count);
-  if (!lanes.getPhase() && lanes.hasUniformSign(count - 1 - variable))
+  if (!lanes.getPhase() && lanes.endsEvenly(variable, count))
     return first.below(end);
   // As bits of one word, the lanes are cheap to keep and to test together.
   auto lanesBelow = [&](Reg limit) {

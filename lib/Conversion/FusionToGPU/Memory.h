@@ -34,8 +34,8 @@ struct Access {
 class Window {
 public:
   /// The run starts `shift` elements past an aligned one, or is aligned if
-  /// that is null. Elements of the
-  /// tensor's `span` may be read even where no lane wants them.
+  /// that is null. Elements of the tensor's `span` may be read even where no
+  /// lane wants them.
   Window(KernelBuilder &builder, const Access &run, Reg shift, Bounds span);
 
   /// Waits for the vectors, and cuts the lanes out.

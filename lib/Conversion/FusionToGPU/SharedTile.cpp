@@ -6,23 +6,6 @@ using namespace mlir;
 
 namespace fuser::fusion {
 
-/// Threads read across the lines, each its own `vector` of them. Padding after
-/// every such group puts them in different banks.
-static int64_t getPadding(ScheduleAttr schedule, const Node &access,
-                          Exchange how) {
-  int64_t bytes = schedule.getVector() == 1 ? 4 : maxAccessBytes;
-  return how.isFlat ? 0
-                    : std::max(how.vector, bytes / getByteWidth(access.type));
-}
-
-int64_t SharedTile::getBytes(ScheduleAttr schedule, const Node &access,
-                             Exchange how) {
-  int64_t lines = getTileExtent(schedule, getOther(how.axis)) + how.halo;
-  return getByteWidth(access.type) *
-         (lines * getTileExtent(schedule, how.axis) +
-          lines / schedule.getVector() * getPadding(schedule, access, how));
-}
-
 SharedTile::SharedTile(ThreadBlock &block, const Node &access, Exchange how,
                        Size memory, Reg rowStart, Reg columnStart)
     : block(block), access(access), how(how),
@@ -38,8 +21,7 @@ Reg SharedTile::getOffset(Reg line, Reg position) const {
                                      line.getElementType()) +
            position;
   return line * getTileExtent(schedule, how.axis) + position +
-         line.apply<arith::DivUIOp>(schedule.getVector()) *
-             getPadding(schedule, access, how);
+         line.apply<arith::DivUIOp>(schedule.getVector()) * how.padding;
 }
 
 Access SharedTile::at(Slot slot, Reg shift) const {

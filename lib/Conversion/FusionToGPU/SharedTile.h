@@ -12,10 +12,7 @@ namespace fuser::fusion {
 /// them from or to the tensor in whichever way is contiguous there.
 class SharedTile {
 public:
-  /// The bytes that `memory` must have.
-  static int64_t getBytes(ScheduleAttr schedule, const Node &access,
-                          Exchange how);
-
+  /// `memory` has `getTileBytes`.
   SharedTile(ThreadBlock &block, const Node &access, Exchange how, Size memory,
              Reg rowStart, Reg columnStart);
 

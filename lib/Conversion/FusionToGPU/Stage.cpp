@@ -75,7 +75,7 @@ void Stage::copy(Evaluator &evaluator, const Node &load, Slot slot, Reg buffer,
   }
 }
 
-void Stage::copyRows(Reg rowTile, Reg round, bool isExact) {
+void Stage::copyRows(Reg rowTile, Reg buffer, bool isExact) {
   Evaluator evaluator(block.builder, block.graph, block.lanes);
   block.enterRows(evaluator, rowTile,
                   /*mayBeBeyond=*/block.schedule.getStages() > 1);
@@ -85,22 +85,21 @@ void Stage::copyRows(Reg rowTile, Reg round, bool isExact) {
       for (Slot slot : block.getSlots(/*withColumns=*/true))
         for (const Node *load : llvm::make_first_range(regions))
           if (load->columns == &columns)
-            copy(evaluator, *load, slot, step.number + round, isExact);
+            copy(evaluator, *load, slot, step.number + buffer, isExact);
       return Regs();
     });
   }
 }
 
-void Stage::fill(Reg rowTile, Reg round) {
+void Stage::fill(Reg rowTile, Reg buffer) {
   auto emit = [&](bool isExact) {
-    copyRows(rowTile, round, isExact);
+    copyRows(rowTile, buffer, isExact);
     return Regs();
   };
   bool hasPartialPieces =
       block.schedule.getPeel() ||
       llvm::any_of(block.graph.columns, [&](const Columns &columns) {
-        return !block.lanes.hasUniformSign(columns.count - 1 -
-                                           columns.variable);
+        return !block.lanes.endsEvenly(columns.variable, columns.count);
       });
   if (hasPartialPieces) {
     // Only in the last rows can a piece pass the tensor's end.
@@ -120,11 +119,11 @@ void Stage::await() {
     awaitCopies(block.builder, std::exchange(pending, -1));
 }
 
-Reg Stage::read(const Node &load, Slot slot, Step step, Reg round) const {
+Reg Stage::read(const Node &load, Slot slot, Step step, Reg buffer) const {
   int64_t width = getPieceWidth(load), vector = block.schedule.getVector();
   Regs lanes;
   for (int64_t lane = 0; lane < vector; lane += width) {
-    Reg piece = locate(load, slot, lane, step.number + round).load();
+    Reg piece = locate(load, slot, lane, step.number + buffer).load();
     if (width == vector)
       return piece;
     for (int64_t number : llvm::seq(width))

@@ -17,13 +17,13 @@ public:
   bool holds(const Node &load) const { return regions.contains(&load); }
 
   /// Starts the copies for a tile of rows, which may not exist, as one group.
-  void fill(Reg rowTile, Reg round);
+  void fill(Reg rowTile, Reg buffer);
   /// The next `await` must wait for all but that many of the latest fills. It
   /// need not if that is negative.
   void expect(int64_t fills) { pending = fills; }
   void await();
-  /// `round` is as it was for `fill`, and below the schedule's `stages`.
-  Reg read(const Node &load, Slot slot, Step step, Reg round) const;
+  /// `buffer` is as it was for `fill`, and below the schedule's `stages`.
+  Reg read(const Node &load, Slot slot, Step step, Reg buffer) const;
 
 private:
   /// A vector of over 16 bytes is copied in pieces.
@@ -32,7 +32,7 @@ private:
   /// If `isExact`, no piece reaches past its row.
   void copy(Evaluator &evaluator, const Node &load, Slot slot, Reg buffer,
             bool isExact);
-  void copyRows(Reg rowTile, Reg round, bool isExact);
+  void copyRows(Reg rowTile, Reg buffer, bool isExact);
 
   ThreadBlock &block;
   llvm::MapVector<const Node *, Size> regions;

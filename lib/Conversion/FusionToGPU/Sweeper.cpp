@@ -96,7 +96,7 @@ Regs Sweeper::loadAhead(Reg tile) {
 
 void Sweeper::enterRows(Reg tile, Reg buffer, ArrayRef<Reg> ahead) {
   rowTile = tile;
-  round = buffer;
+  this->buffer = buffer;
   held.clear();
   block.enterRows(evaluator, tile);
   if (ahead.empty())
@@ -164,8 +164,7 @@ void Sweeper::startExchanges(const Nodes &needs, const Nodes &roots,
       continue;
     Size &memory = tileMemories[node];
     if (!memory)
-      memory =
-          builder.reserveShared(SharedTile::getBytes(schedule, *node, *how));
+      memory = builder.reserveShared(getTileBytes(schedule, *node, *how));
     tiles[node] = std::make_unique<SharedTile>(
         block, *node, *how, memory,
         rowTile * getTileExtent(schedule, Axis::Rows), step.start);
@@ -271,7 +270,7 @@ void Sweeper::evaluate(const Node &node, Slot slot) {
   else if (node.kind == Node::Group)
     evaluator.set(node, slot, reduceGroups(node, slot));
   else if (stage.holds(node))
-    evaluator.set(node, slot, stage.read(node, slot, current, round));
+    evaluator.set(node, slot, stage.read(node, slot, current, buffer));
   else if (tiles.contains(&node))
     evaluator.set(node, slot,
                   tiles[&node]->at(slot, evaluator.getShift(slot)).load());

@@ -23,9 +23,9 @@ public:
   void loadInvariants();
   /// Starts the loads that have one element for each row of a later tile.
   Regs loadAhead(Reg tile);
-  /// `round` tells which of the stage's buffers has these rows, and `ahead` is
+  /// `buffer` tells which of the stage's buffers has these rows, and `ahead` is
   /// empty or what `loadAhead` gave for them.
-  void enterRows(Reg tile, Reg round, llvm::ArrayRef<Reg> ahead = {});
+  void enterRows(Reg tile, Reg buffer, llvm::ArrayRef<Reg> ahead = {});
   /// Returns the states of its reductions, combined over the team.
   Accumulators sweepColumns(const Sweep &sweep);
 
@@ -58,7 +58,7 @@ private:
   void combineMembers();
 
   llvm::ArrayRef<Sweep> sweeps;
-  Reg rowTile, round;
+  Reg rowTile, buffer;
   Step current;
   Accumulators accumulators;
   /// The columns whose values the evaluator keeps from sweep to sweep.

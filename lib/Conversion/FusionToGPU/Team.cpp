@@ -9,6 +9,8 @@
 
 #include "Team.h"
 
+#include "fuser/Schedule/Geometry.h"
+
 #include "Arithmetic.h"
 #include "Memory.h"
 #include "fuser/Schedule/Geometry.h"
@@ -125,15 +127,14 @@ int64_t Team::countWords(ArrayRef<Reg> values) const {
 
 /// Finds words that no member still reads.
 Reg Team::reserve(int64_t words) {
-  constexpr int64_t maxStateWords = 6, maxThreads = 1024;
   int64_t bytes = words * wordBytes, places = parity ? 2 : 1;
   wordsUsed += places * words;
-  if (wordsUsed <= capacity) {
+  if (wordsUsed <= teamWords) {
     Reg first = builder.getShared(builder.reserveShared(places * bytes));
     return parity ? builder.advance(first, parity * bytes) : first;
   }
   if (!overflow)
-    overflow = builder.reserveShared(maxStateWords * maxThreads * wordBytes);
+    overflow = builder.reserveShared(overflowWords * wordBytes);
   synchronize(Fence::None);
   return builder.getShared(overflow);
 }
@@ -193,7 +194,7 @@ void Team::reduceAcrossWarps(MutableArrayRef<Partial> partials) {
   Regs values = flatten(partials);
   Reg words = publish(values);
   int64_t needed = countWords(values) / numWarps;
-  if (cluster <= 2 || numWarps == 1 || wordsUsed + 2 * needed > capacity) {
+  if (cluster <= 2 || numWarps == 1 || wordsUsed + 2 * needed > teamWords) {
     combineWarps(partials, words);
     return;
   }
@@ -224,7 +225,7 @@ void Team::allReduce(MutableArrayRef<Partial> partials) {
     size_t count = 1;
     for (int64_t words = countWords(partials.front().state);
          count < partials.size() &&
-         (words += countWords(partials[count].state)) <= capacity;)
+         (words += countWords(partials[count].state)) <= teamWords;)
       ++count;
     reduceAcrossWarps(partials.take_front(count));
     partials = partials.drop_front(count);

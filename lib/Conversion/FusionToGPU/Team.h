@@ -57,13 +57,10 @@ private:
   Reg publish(llvm::ArrayRef<Reg> values);
   Regs fetch(Reg words, int64_t &position, llvm::ArrayRef<Reg> like, Reg warp);
 
-  /// The most words that one exchange may take, and all before they share some.
-  static constexpr int64_t capacity = 4096;
-
   KernelBuilder &builder;
   int64_t numTeams, numMembers, cluster;
   int64_t wordsUsed = 0;
-  /// Null until the capacity is used up.
+  /// Null until `teamWords` are used up.
   Size overflow;
   /// The distance between neighbouring members, in threads.
   int64_t stride;

@@ -78,7 +78,7 @@ Regs ThreadBlock::forEachStep(const Columns &columns, const Regs &initial,
   // Masks for single lanes cost enough for a second body, which has none. A
   // variance applies its mask to each lane.
   bool hasLaneMasks =
-      !lanes.hasUniformSign(columns.count - 1 - columns.variable) ||
+      !lanes.endsEvenly(columns.variable, columns.count) ||
       schedule.getPeel() ||
       (getWidth(schedule, Axis::Rows) > 1 &&
        !guards.isMultiple(columns.count, extent) &&

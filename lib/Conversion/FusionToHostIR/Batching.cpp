@@ -3,9 +3,9 @@
 // Among launches that follow each other:
 //
 // 1. Give each elementwise update a flat kernel, which is the same for all
-// shapes.
+//    shapes.
 // 2. Sort the launches into levels by their dependencies, and each level by
-// kernel.
+//    kernel.
 // 3. Switch to the flat kernel where enough launches share it.
 //
 // The runtime then joins those into one grid.
@@ -15,7 +15,7 @@
 #include "Batching.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Schedule/Placement.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -17,9 +17,9 @@
 #include "Outliner.h"
 #include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Dialect/Fusion/IR/Syntax.h"
 #include "fuser/Dialect/Fusion/Transforms/Requirements.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -10,7 +10,7 @@
 #include "Outliner.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Schedule/Placement.h"
 
 using namespace mlir;

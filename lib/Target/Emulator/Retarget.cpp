@@ -1,7 +1,7 @@
 //===- Retarget.cpp - From a GPU's LLVM IR to the host's ------------------===//
 //
 // 1. Turn masked and atomic accesses into plain ones; one thread runs at a
-// time.
+//    time.
 // 2. Put a check before each access, and before whatever would trap the host.
 // 3. Replace NVVM intrinsics and inline PTX with calls to their twins.
 // 4. Move shared arrays to memory that the emulator can poison.

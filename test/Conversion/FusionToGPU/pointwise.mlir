@@ -1,4 +1,4 @@
-// RUN: fuser-opt %s --convert-fusion-to-gpu | fuser-opt | FileCheck %s
+// RUN: fuser-opt %s --convert-fusion-to-gpu=sm=80 | fuser-opt | FileCheck %s
 // RUN: fuser-opt %s --convert-fusion-to-gpu=sm=89 | FileCheck %s --check-prefix=SM89
 
 !t = !fusion.tensor<[n], bf16>

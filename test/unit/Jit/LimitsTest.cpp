@@ -61,6 +61,21 @@ TEST_P(LimitsTest, AFunctionMayNotHaveEndlessResults) {
   EXPECT_ERROR(build(), InvalidProgram, "at most 100000 arguments and results");
 }
 
+TEST_P(LimitsTest, ATensorMayNotHaveEndlessParts) {
+  graph.output(chunk(graph.input({n}, DType::F32), INT64_MAX, 0).front());
+  EXPECT_ERROR(build(), InvalidProgram, "at most 100000 parts");
+}
+
+TEST(TextLimitsTest, AProgramMayNotBeEndless) {
+  EXPECT_ERROR(Function::fromText(std::string((256 << 20) + 1, ' ')),
+               InvalidProgram, "at most 268435456 bytes");
+  std::string text = "func.func @f() {\n";
+  for (int i = 0; i < 1'000'000; ++i)
+    text += "fusion.size 1\n";
+  EXPECT_ERROR(Function::fromText(text + "return }"), InvalidProgram,
+               "at most 1000000 ops");
+}
+
 TEST_P(LimitsTest, ThousandsOfArguments) {
   constexpr int count = 5000;
   Expr total = graph.input({n}, DType::F32);
@@ -69,6 +84,18 @@ TEST_P(LimitsTest, ThousandsOfArguments) {
   graph.output(total);
   EXPECT_EQ(read(first(build()->call(Values(count, ramp({3}))))),
             (Numbers{0, count, 2 * count}));
+}
+
+TEST_P(LimitsTest, MoreAccessesThanSharedMemoryHasRoomFor) {
+  Expr total = graph.input({n, m}, DType::F32);
+  for (int i = 1; i < 40; ++i)
+    total = max(total, graph.input({n, m}, DType::F32));
+  graph.output(total / sum(abs(total), {1}, /*keep=*/true));
+  Function function = build().value();
+  for (int64_t width : {49, 255, 3300})
+    EXPECT_OK(
+        check(function,
+              randomArguments(function, {{{"n", 20}, {"m", width}}}).value()));
 }
 
 TEST_P(LimitsTest, TheHighestRank) {

@@ -13,7 +13,8 @@ def LowerToNvvmPass : Pass<"fuser-lower-to-nvvm", "mlir::ModuleOp"> {
   let description = [{
     Converts gpu, scf, cf, arith, math, memref, func and 1-D vector ops in one
     sweep. A math op that is no single instruction becomes a call to libdevice.
-    `fusion.*` attributes on kernels and their arguments are dropped.
+    A kernel with `fusion.batch` gets one table for the parameters of all its
+    launches. Then the `fusion.*` attributes are dropped.
   }];
   let options = [SmOption];
   let dependentDialects = [

@@ -16,11 +16,9 @@ LogicalResult ReduceOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc,
   for (auto [dim, size] : llvm::enumerate(input.getShape()))
     if (!llvm::is_contained(op.getDims(), static_cast<int64_t>(dim)))
       kept.push_back(size);
-  bool findsIndex =
-      op.getKind() == ReduceKind::ArgMax || op.getKind() == ReduceKind::ArgMin;
   return inferTensor(loc, kept,
-                     findsIndex ? IntegerType::get(context, 64)
-                                : input.getElementType(),
+                     findsPosition(op.getKind()) ? IntegerType::get(context, 64)
+                                                 : input.getElementType(),
                      types);
 }
 

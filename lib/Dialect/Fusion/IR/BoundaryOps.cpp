@@ -95,7 +95,7 @@ LogicalResult SegmentOp::verifyRegions() {
       return yield.emitOpError("expected an op to define value ")
              << position << ", got a block argument";
   for (Operation &op : body)
-    if (isa<ExternalOp, ItemOp, MatmulOp, SegmentOp>(op))
+    if (isStep(&op))
       return op.emitOpError("cannot be part of a kernel");
   return success();
 }

@@ -11,8 +11,10 @@ add_fuser_library(FuserFusionDialect
   Signature.cpp
   Size.cpp
   SizeFacts.cpp
+  Strides.cpp
   Syntax.cpp
   Verification.cpp
+  VerifyProgram.cpp
 
   LINK
   FuserRuntime

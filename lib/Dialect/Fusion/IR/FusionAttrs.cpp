@@ -79,14 +79,13 @@ LogicalResult ScheduleAttr::verify(
     int64_t columnUnroll, bool held, int64_t cluster, int64_t split,
     int64_t owners, int64_t rowBlocks, int64_t stages, bool peel, bool exchange,
     bool online, PlaceAttr tile, int64_t occupancy, int64_t indexBits) {
-  constexpr int64_t maxThreads = 1024, maxVector = 16, maxElements = 256;
-  constexpr int64_t maxCluster = 16, maxGrid = 4096, maxStages = 8, warp = 32;
+  constexpr int64_t maxVector = 16, maxElements = 256, maxStages = 8;
   bool isInWarps = inner == Axis::Columns && columnThreads > 0 &&
-                   columnThreads <= maxThreads && columnThreads % warp == 0;
+                   columnThreads <= maxThreads && columnThreads % warpSize == 0;
   for (auto [name, value, limit] :
        {std::tuple("vector", vector, maxVector),
         std::tuple("row_threads", rowThreads, maxThreads),
-        std::tuple("column_threads", isInWarps ? warp : columnThreads,
+        std::tuple("column_threads", isInWarps ? warpSize : columnThreads,
                    maxThreads),
         std::tuple("cluster", cluster, maxCluster),
         std::tuple("owners", owners, maxGrid)})
@@ -98,7 +97,7 @@ LogicalResult ScheduleAttr::verify(
        {std::tuple("split", split, int64_t{INT32_MAX}),
         std::tuple("row_blocks", rowBlocks, maxGrid),
         std::tuple("stages", stages, maxStages),
-        std::tuple("occupancy", occupancy, warp)})
+        std::tuple("occupancy", occupancy, warpSize)})
     if (value < 0 || value > limit)
       return emitError() << "expected " << name << " to be from 0 to " << limit
                          << ", got " << value;

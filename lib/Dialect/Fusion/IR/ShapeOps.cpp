@@ -4,6 +4,8 @@
 #include "fuser/Dialect/Fusion/IR/Signature.h"
 #include "fuser/Dialect/Fusion/IR/Syntax.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace mlir;
 
 namespace fuser::fusion {
@@ -97,9 +99,7 @@ LogicalResult TransposeOp::inferReturnTypes(MLIRContext *, OptionalLoc loc,
   if (failed(verifyOrder(emit, op.getPermutation(), input.getRank())))
     return failure();
   types.push_back(
-      input.with(llvm::map_to_vector(op.getPermutation(), [&](int64_t dim) {
-        return input.getShape()[dim];
-      })));
+      input.with(applyPermutation(input.getShape(), op.getPermutation())));
   return success();
 }
 
@@ -125,16 +125,18 @@ LogicalResult SliceOp::verify() {
   return verifyView(*this);
 }
 
+std::pair<Size, Size> SliceOp::getSpan(size_t dim) {
+  Size first = getStarts()[dim];
+  Size last = first + (getType().getShape()[dim] - 1) * getSteps()[dim];
+  return getSteps()[dim] < 0 ? std::pair(last, first) : std::pair(first, last);
+}
+
 void SliceOp::getConstraints(SmallVectorImpl<SizeConstraint> &constraints) {
   Size zero = Size::get(getContext(), 0);
-  for (const auto &[dim, whole, start, step, size] :
-       llvm::enumerate(getShape(getInput()), getStarts(), getSteps(),
-                       getType().getShape())) {
+  for (auto [dim, whole] : llvm::enumerate(getShape(getInput()))) {
     // An empty slice ends one step before its start, so it passes anywhere
     // within a step of the input.
-    Size low = start, high = start + (size - 1) * step;
-    if (step < 0)
-      std::swap(low, high);
+    auto [low, high] = getSpan(dim);
     std::string meaning =
         "the slice to lie inside dimension " + std::to_string(dim);
     constraints.push_back({zero, SizeConstraint::LessEqual, low, meaning});

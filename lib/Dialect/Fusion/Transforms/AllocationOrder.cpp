@@ -31,28 +31,6 @@ static uint32_t getAxesWhere(size_t rank, function_ref<bool(size_t)> holds) {
   return axes;
 }
 
-std::optional<Order> getStatedOrder(TensorType type,
-                                    DictionaryAttr attributes) {
-  if (!attributes)
-    return std::nullopt;
-  if (auto order = attributes.getAs<DenseI64ArrayAttr>(orderName))
-    return Order(order.asArrayRef());
-  if (auto strides = attributes.getAs<SizesAttr>(stridesName))
-    return getStrideOrder(type.getShape(), strides.getValue());
-  return std::nullopt;
-}
-
-ArrayRef<int64_t> getOrderHint(Value tensor) {
-  auto result = cast<OpResult>(tensor);
-  Attribute order = result.getOwner()->getDiscardableAttr(orderName);
-  if (auto call = dyn_cast<ExternalOp>(result.getOwner()))
-    order = call.getOrdersAttr()
-                ? call.getOrdersAttr()[result.getResultNumber()]
-                : Attribute();
-  return order ? cast<DenseI64ArrayAttr>(order).asArrayRef()
-               : ArrayRef<int64_t>();
-}
-
 AllocationOrder::AllocationOrder(func::FuncOp func) {
   for (auto [position, argument] : llvm::enumerate(func.getArguments())) {
     auto type = dyn_cast<TensorType>(argument.getType());

@@ -12,7 +12,6 @@ add_fuser_library(FuserFusionTransforms
   Segmentation/SplitOps.cpp
   Segmentation/StepOrder.cpp
   Simplify.cpp
-  Strides.cpp
   VerifyPlacements.cpp
 
   LINK

@@ -18,6 +18,8 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(verifyDevice()))
+      return signalPassFailure();
     Example values;
     for (StringRef entry : example) {
       auto [name, number] = entry.split('=');
@@ -30,6 +32,20 @@ struct SchedulePass final : impl::SchedulePassBase<SchedulePass> {
     for (func::FuncOp func : getOperation().getOps<func::FuncOp>())
       if (isKernel(func) && failed(schedule(func, values)))
         return signalPassFailure();
+  }
+
+  LogicalResult verifyDevice() {
+    constexpr int maxMultiprocessors = 1 << 16, leastShared = 48 << 10,
+                  mostShared = 1 << 24;
+    if (multiprocessors >= 1 && multiprocessors <= maxMultiprocessors &&
+        sharedBytes >= leastShared && sharedBytes <= mostShared &&
+        maxCluster <= ScheduleAttr::maxCluster &&
+        llvm::isPowerOf2_32(maxCluster) && maxCluster > 0)
+      return success();
+    return emitError(getOperation().getLoc(), "expected a device with 1 to ")
+           << maxMultiprocessors << " multiprocessors, " << leastShared
+           << " to " << mostShared << " shared bytes, and a power of two up to "
+           << ScheduleAttr::maxCluster << " for max-cluster";
   }
 
   LogicalResult schedule(func::FuncOp kernel, Example values) {

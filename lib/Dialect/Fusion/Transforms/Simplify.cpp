@@ -12,9 +12,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Dialect/Fusion/Transforms/Requirements.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TinyPtrVector.h"
@@ -178,11 +178,7 @@ LogicalResult joinParts(ConcatOp op, PatternRewriter &rewriter) {
 /// the inputs' extents along `dim`, from 0 on.
 std::optional<size_t> findPart(SliceOp slice, size_t dim, ArrayRef<Size> ends,
                                SizeFacts &facts) {
-  Size low = slice.getStarts()[dim];
-  Size high =
-      low + (slice.getType().getShape()[dim] - 1) * slice.getSteps()[dim];
-  if (slice.getSteps()[dim] < 0)
-    std::swap(low, high);
+  auto [low, high] = slice.getSpan(dim);
   auto precedes = [&](Size end) { return facts.isLessEqual(end, low) == true; };
   const Size *end = llvm::partition_point(ends.drop_back(), precedes);
   if (end == ends.begin() || !precedes(end[-1]) ||

@@ -3,6 +3,7 @@
 #include "fuser/Dialect/HostIR/IR/HostIROps.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Dialect/Fusion/IR/Syntax.h"
 
 using namespace mlir;
@@ -109,18 +110,14 @@ private:
   /// The strides of axes of size 1 mean nothing.
   static bool placesAlike(BufferType lhs, BufferType rhs) {
     return lhs && rhs && lhs.getTensor() == rhs.getTensor() &&
-           llvm::all_of(llvm::seq(lhs.getRank()), [&](int64_t axis) {
-             return lhs.getShape()[axis].is(1) ||
-                    lhs.getStrides()[axis] == rhs.getStrides()[axis];
-           });
+           fusion::placeAlike(lhs.getShape(), lhs.getStrides(),
+                              rhs.getStrides());
   }
 
   LogicalResult verifyOperand(StringRef role, size_t position, Type actual,
                               Type expected, DictionaryAttr attributes) {
     if (auto tensor = dyn_cast<fusion::TensorType>(expected)) {
-      fusion::Sizes strides =
-          fusion::getStatedStrides(tensor, attributes)
-              .value_or(fusion::getDenseStrides(tensor.getShape()));
+      fusion::Sizes strides = fusion::getStridesOrDense(tensor, attributes);
       expected = BufferType::get(tensor.with(substitute(tensor.getShape())),
                                  substitute(strides));
     }

@@ -3,7 +3,7 @@
 #include "HostFlow.h"
 
 #include "fuser/Dialect/Fusion/IR/Signature.h"
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 #include "fuser/Dialect/HostIR/Transforms/BufferLifetimes.h"
 
 using namespace mlir;

@@ -2,6 +2,10 @@
 
 // RUN: not fuser-opt /dev/null --fusion-schedule=example=n=many 2>&1 | FileCheck %s
 // CHECK: expected an example such as s0=1024, got 'n=many'
+// RUN: not fuser-opt /dev/null --fusion-schedule=max-cluster=0 2>&1 | FileCheck %s --check-prefix=DEVICE
+// RUN: not fuser-opt /dev/null --fusion-schedule=multiprocessors=-1 2>&1 | FileCheck %s --check-prefix=DEVICE
+// RUN: not fuser-opt /dev/null --fusion-schedule=shared-bytes=100 2>&1 | FileCheck %s --check-prefix=DEVICE
+// DEVICE: expected a device with 1 to 65536 multiprocessors
 
 // expected-error @below {{expected a kernel of one block, with results}}
 func.func @no_results() attributes {fusion.kernel = []} {

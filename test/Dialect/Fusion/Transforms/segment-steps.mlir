@@ -157,3 +157,12 @@ func.func @wide_concat(%x: !v) -> !fusion.tensor<[18*n], f32> {
       : !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v, !v
   return %y : !fusion.tensor<[18*n], f32>
 }
+
+// Strides say as much of an argument's order as `fusion.order` does.
+// CHECK-LABEL: func.func @stated_strides
+// CHECK-NEXT:    fusion.segment
+// CHECK:           columns [256:1, 64:256]>
+func.func @stated_strides(%x: !fusion.tensor<[64, 256], f32> {fusion.strides = #fusion.sizes<[1, 64]>}) -> !one {
+  %sum = fusion.reduce sum %x over [0, 1] : <[64, 256], f32>
+  return %sum : !one
+}

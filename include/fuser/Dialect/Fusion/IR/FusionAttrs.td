@@ -202,6 +202,9 @@ def Fusion_ScheduleAttr : Fusion_Attr<"Schedule", "schedule"> {
     DefaultValuedParameter<"int64_t", "0">:$occupancy,
     DefaultValuedParameter<"int64_t", "64">:$index_bits);
   let extraClassDeclaration = [{
+    static constexpr int64_t warpSize = 32, maxThreads = 1024;
+    static constexpr int64_t maxCluster = 16, maxGrid = 4096;
+
     int64_t getThreads() const { return getRowThreads() * getColumnThreads(); }
   }];
   let assemblyFormat = "`<` struct(params) `>`";

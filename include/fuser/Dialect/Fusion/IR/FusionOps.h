@@ -49,4 +49,17 @@ mlir::LogicalResult verifyExternalOp(mlir::Operation *op);
 #define GET_OP_CLASSES
 #include "fuser/Dialect/Fusion/IR/FusionOps.h.inc"
 
+namespace fuser::fusion {
+
+inline bool findsPosition(ReduceKind kind) {
+  return kind == ReduceKind::ArgMax || kind == ReduceKind::ArgMin;
+}
+
+/// Whether the op is a step of its own, which no kernel can hold.
+inline bool isStep(mlir::Operation *op) {
+  return llvm::isa<ExternalOp, ItemOp, MatmulOp, SegmentOp>(op);
+}
+
+} // namespace fuser::fusion
+
 #endif // FUSER_DIALECT_FUSION_IR_FUSIONOPS_H

@@ -17,6 +17,11 @@ namespace fuser::fusion {
 std::optional<DType> toDType(mlir::Type elementType);
 mlir::Type toElementType(mlir::MLIRContext *context, DType dtype);
 
+/// The bytes of an element type in memory.
+inline int64_t getByteWidth(mlir::Type type) {
+  return llvm::divideCeilSigned<int64_t>(type.getIntOrFloatBitWidth(), 8);
+}
+
 /// The f64, i64 or i1 that holds any value of an element type.
 mlir::Type getScalarType(mlir::Type elementType);
 

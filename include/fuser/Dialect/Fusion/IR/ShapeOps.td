@@ -87,6 +87,10 @@ def Fusion_SliceOp : Fusion_ShapeOp<"slice", [Fusion_View, Fusion_Constrained]> 
   let assemblyFormat = [{
     $input `from` custom<Sizes>($starts) `` custom<Steps>(ref($starts), $steps)
   }] # !cast<string>(ToShape);
+  let extraClassDeclaration = [{
+    /// The lowest and the highest index that it takes along a dimension.
+    std::pair<Size, Size> getSpan(size_t dim);
+  }];
   let hasVerifier = 1;
 }
 

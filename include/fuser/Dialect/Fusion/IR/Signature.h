@@ -52,6 +52,7 @@ inline bool isKernel(mlir::func::FuncOp func) {
 std::optional<Sizes> getStatedStrides(TensorType type,
                                       mlir::DictionaryAttr attributes);
 /// The stated strides, or else row-major ones.
+Sizes getStridesOrDense(mlir::Type tensor, mlir::DictionaryAttr attributes);
 Sizes getArgumentStrides(mlir::func::FuncOp func, unsigned argument);
 Sizes getResultStrides(mlir::func::FuncOp func, unsigned result);
 

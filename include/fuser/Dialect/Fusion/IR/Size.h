@@ -61,7 +61,6 @@ bool isValidSymbolName(llvm::StringRef name);
 
 /// The reserved symbol for the address of a launch's operand, modulo 16.
 Size getAddressSymbol(mlir::MLIRContext *context, unsigned operand);
-constexpr int64_t addressModulus = 16;
 
 /// Substitutes in all types and attributes of `root` and the ops within it.
 void substituteSymbols(mlir::Operation *root,

@@ -3,7 +3,7 @@
 #ifndef FUSER_DIALECT_FUSION_TRANSFORMS_ALLOCATIONORDER_H
 #define FUSER_DIALECT_FUSION_TRANSFORMS_ALLOCATIONORDER_H
 
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -43,15 +43,6 @@ private:
   std::set<Layout> distinct;
   llvm::DenseMap<Value, const Layout *> layouts;
 };
-
-/// The order that the attributes of an argument or a result state, directly or
-/// through strides. `attributes` may be null.
-std::optional<Order> getStatedOrder(TensorType type,
-                                    mlir::DictionaryAttr attributes);
-
-/// The `fusion.order` of the op that defines `tensor`, the entry of a call's
-/// `orders`, or else nothing.
-llvm::ArrayRef<int64_t> getOrderHint(Value tensor);
 
 } // namespace fuser::fusion
 

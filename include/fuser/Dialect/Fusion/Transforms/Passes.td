@@ -40,7 +40,8 @@ def SegmentPass : Pass<"fusion-segment", "mlir::func::FuncOp"> {
     needs them. The steps are then ordered to keep few tensors alive at once.
 
     Beside segments, the function keeps only views of tensors that are in
-    memory, `fusion.cut`, `matmul`, `call`, `item`, `scalar` and `size`.
+    memory, `fusion.cut`, `matmul`, `call`, `suspend`, `item`,
+    `scalar` and `size`.
   }];
 }
 
@@ -49,7 +50,8 @@ def VerifyPlacementsPass : Pass<"fusion-verify-placements", "mlir::func::FuncOp"
   let description = [{
     Each anchor must have a `fusion.place` that covers its domain once, with the
     columns that its op needs and as many rows as the others. A reduction may be
-    read only in its own row, and a scan only in its own row and column.
+    read only in its own row, and a scan only in its own row and column. A total
+    may be read only in its column, and a group only in its group.
   }];
 }
 

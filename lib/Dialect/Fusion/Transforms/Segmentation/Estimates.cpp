@@ -49,9 +49,7 @@ double Estimates::getElements(Value value) {
 
 double Estimates::getWidth(Value value) {
   auto tensor = dyn_cast<TensorType>(value.getType());
-  return tensor ? llvm::divideCeil(
-                      tensor.getElementType().getIntOrFloatBitWidth(), 8)
-                : 0;
+  return tensor ? getByteWidth(tensor.getElementType()) : 0;
 }
 
 double Estimates::getInstructions(Operation *op) {

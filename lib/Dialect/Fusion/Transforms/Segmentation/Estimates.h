@@ -16,7 +16,6 @@ public:
   explicit Estimates(mlir::Operation *func) : facts(func) {}
 
   double getTypical(Size size);
-  double getLargest(Size size) { return facts.getRange(size).max; }
 
   /// A scalar counts as one element of no bytes.
   double getElements(Value value);

@@ -28,8 +28,7 @@ constexpr size_t maxFloatingReads = 12;
 constexpr double cheapInstructions = 12, cheapReadRatio = 1.25;
 
 bool isHostOp(Operation *op) {
-  return isa<CutOp, MatmulOp, ExternalOp, ItemOp, SegmentOp, func::ReturnOp>(
-      op);
+  return isStep(op) || isa<CutOp, func::ReturnOp>(op);
 }
 
 /// Whether the host can run the op too, without a launch.
@@ -267,7 +266,7 @@ void GraphBuilder::addHostNode(Operation *op) {
   for (Value operand : op->getOperands())
     expression.reads.push_back(read(operand));
   Node &node = addNode(Node::Host, op, std::move(expression));
-  if (op->hasTrait<View>() || isa<CutOp>(op))
+  if (isAlias(op))
     node.buffer = node.reads.front().source->buffer;
   if (isa<ExternalOp, func::ReturnOp>(op))
     addEdge(std::exchange(lastCall, &node), node);

@@ -114,8 +114,7 @@ void ReductionSplitter::split(ReduceOp op) {
     llvm::erase(outer, axis);
   }
   ReduceKind kind = op.getKind();
-  if (inner.empty() || kind == ReduceKind::ArgMax ||
-      kind == ReduceKind::ArgMin ||
+  if (inner.empty() || findsPosition(kind) ||
       count(input, outer) < minRatio * count(input, inner))
     return;
   for (int64_t &axis : inner)

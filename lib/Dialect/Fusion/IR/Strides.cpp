@@ -1,6 +1,8 @@
 //===- Strides.cpp - What views do to strides -----------------------------===//
 
-#include "fuser/Dialect/Fusion/Transforms/Strides.h"
+#include "fuser/Dialect/Fusion/IR/Strides.h"
+
+#include "fuser/Dialect/Fusion/IR/Signature.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -21,6 +23,28 @@ Order getStrideOrder(ArrayRef<Size> shape, ArrayRef<Size> strides) {
   llvm::sort(order,
              [&](int64_t a, int64_t b) { return magnitude(a) > magnitude(b); });
   return order;
+}
+
+std::optional<Order> getStatedOrder(TensorType type,
+                                    DictionaryAttr attributes) {
+  if (!attributes)
+    return std::nullopt;
+  if (auto order = attributes.getAs<DenseI64ArrayAttr>(orderName))
+    return Order(order.asArrayRef());
+  if (auto strides = attributes.getAs<SizesAttr>(stridesName))
+    return getStrideOrder(type.getShape(), strides.getValue());
+  return std::nullopt;
+}
+
+ArrayRef<int64_t> getOrderHint(Value tensor) {
+  auto result = cast<OpResult>(tensor);
+  Attribute order = result.getOwner()->getDiscardableAttr(orderName);
+  if (auto call = dyn_cast<ExternalOp>(result.getOwner()))
+    order = call.getOrdersAttr()
+                ? call.getOrdersAttr()[result.getResultNumber()]
+                : Attribute();
+  return order ? cast<DenseI64ArrayAttr>(order).asArrayRef()
+               : ArrayRef<int64_t>();
 }
 
 bool placeAlike(ArrayRef<Size> shape, ArrayRef<Size> lhs, ArrayRef<Size> rhs) {

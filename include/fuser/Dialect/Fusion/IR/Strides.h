@@ -1,7 +1,7 @@
 //===- Strides.h - What views do to strides ---------------------*- C++ -*-===//
 
-#ifndef FUSER_DIALECT_FUSION_TRANSFORMS_STRIDES_H
-#define FUSER_DIALECT_FUSION_TRANSFORMS_STRIDES_H
+#ifndef FUSER_DIALECT_FUSION_IR_STRIDES_H
+#define FUSER_DIALECT_FUSION_IR_STRIDES_H
 
 #include "fuser/Dialect/Fusion/IR/FusionOps.h"
 
@@ -17,6 +17,15 @@ inline Order getRowMajor(size_t rank) {
 /// The order that strides show, taking symbols to be large. Axes of stride 0
 /// come first.
 Order getStrideOrder(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> strides);
+
+/// The order that the attributes of an argument or a result state, directly or
+/// through strides. `attributes` may be null.
+std::optional<Order> getStatedOrder(TensorType type,
+                                    mlir::DictionaryAttr attributes);
+
+/// The `fusion.order` of the op that defines `tensor`, the entry of a call's
+/// `orders`, or else nothing.
+llvm::ArrayRef<int64_t> getOrderHint(Value tensor);
 
 /// Whether both strides put each element at the same offset.
 bool placeAlike(llvm::ArrayRef<Size> shape, llvm::ArrayRef<Size> lhs,
@@ -51,4 +60,4 @@ std::optional<Sizes> getSourceStrides(mlir::Operation *alias,
 
 } // namespace fuser::fusion
 
-#endif // FUSER_DIALECT_FUSION_TRANSFORMS_STRIDES_H
+#endif // FUSER_DIALECT_FUSION_IR_STRIDES_H
