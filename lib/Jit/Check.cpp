@@ -22,7 +22,7 @@ Result<Values> callThrough(const Function &function, const Values &arguments,
   };
 
   Result<Values> results =
-      function.call(take(getSource(function).getNumArguments()), options);
+      function.call(take(function.numArguments()), options);
   while (true) {
     FUSER_CHECK(results);
     all.insert(all.end(), results->begin(), results->end());

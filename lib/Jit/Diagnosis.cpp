@@ -2,6 +2,7 @@
 
 #include "Diagnosis.h"
 
+#include "DiskCache.h"
 #include "Files.h"
 
 #include "mlir/IR/AsmState.h"
@@ -23,6 +24,7 @@ static StringRef getSetting(const char *name) {
 }
 
 Status readEnvironment(CompileOptions &options) {
+  FUSER_CHECK(getCacheCapacity());
   StringRef verifies = getSetting("FUSER_VERIFY");
   options.verifyPasses |= !verifies.empty() && verifies != "0";
 

@@ -41,11 +41,14 @@ static std::string getCompilerId() {
 /// This runs as the library loads, before an upgrade can replace its file.
 static const std::string compilerId = getCompilerId();
 
-static uint64_t getCapacity() {
-  constexpr uint64_t usual = 1 << 30;
+Result<size_t> getCacheCapacity() {
+  constexpr size_t usual = 1 << 30;
   const char *setting = std::getenv("FUSER_CACHE_SIZE");
   Result<size_t> bytes = setting && *setting ? parseBytes(setting) : usual;
-  return bytes ? *bytes : usual;
+  if (!bytes)
+    return makeError(ErrorKind::InvalidArgument,
+                     "FUSER_CACHE_SIZE: ", bytes.error().message);
+  return bytes;
 }
 
 /// Keeps the files that were used last. Other processes may remove any at any
@@ -66,8 +69,9 @@ static void prune(const fs::path &folder, uint64_t capacity) {
   }
 }
 
-DiskEntry::DiskEntry(std::string_view content, const DeviceInfo &device)
-    : capacity(getCapacity()) {
+DiskEntry::DiskEntry(std::string_view content, const DeviceInfo &device) {
+  if (Result<size_t> bytes = getCacheCapacity())
+    capacity = *bytes;
   SmallString<128> root;
   if (capacity == 0 || compilerId.empty() ||
       !sys::path::cache_directory(root) || !sys::path::is_absolute(root))

@@ -9,6 +9,9 @@
 
 namespace fuser {
 
+/// The bytes that `FUSER_CACHE_SIZE` allows.
+Result<size_t> getCacheCapacity();
+
 /// The place of one kernel in the cache that processes share. Whatever goes
 /// wrong with the disk only makes it miss.
 class DiskEntry {

@@ -336,6 +336,10 @@ std::string Function::name() const {
   return state->getSource().getName().str();
 }
 
+size_t Function::numArguments() const {
+  return getSource(*this).getNumArguments();
+}
+
 std::span<const size_t> Function::updatedArguments() const {
   return state->getUpdated();
 }

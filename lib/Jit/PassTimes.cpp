@@ -38,8 +38,7 @@ struct Stopwatch final : PassInstrumentation {
 
 Result<PassTimes> timeHostPasses(const Function &function) {
   func::FuncOp source = getSource(function);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(source.getLoc());
-  module->push_back(source.clone());
+  OwningOpRef<ModuleOp> module = cloneIntoModule(source);
 
   PassManager passes(module.get()->getName());
   passes.enableVerifier(false);

@@ -114,6 +114,14 @@ Status runPipeline(ModuleOp module, const CompileOptions &options,
   return {};
 }
 
+OwningOpRef<ModuleOp> cloneIntoModule(func::FuncOp function) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(function.getLoc());
+  auto copy = cast<func::FuncOp>(function->clone());
+  copy.setPublic();
+  module->push_back(copy);
+  return module;
+}
+
 std::string toText(Operation *op) {
   std::string text;
   llvm::raw_string_ostream stream(text);

@@ -166,14 +166,6 @@ Result<T> orReproducer(Result<T> result, func::FuncOp segment,
 
 } // namespace
 
-OwningOpRef<ModuleOp> cloneIntoModule(func::FuncOp function) {
-  OwningOpRef<ModuleOp> module = ModuleOp::create(function.getLoc());
-  auto copy = cast<func::FuncOp>(function->clone());
-  copy.setPublic();
-  module->push_back(copy);
-  return module;
-}
-
 Result<FoundVariant> findVariant(func::FuncOp segment,
                                  std::span<const int64_t> symbols,
                                  const CompileOptions &options) {

@@ -28,9 +28,6 @@ Result<SavedKernel> generateVariant(mlir::func::FuncOp segment,
                                     const DeviceInfo &target,
                                     const CompileOptions &options);
 
-/// A new module that holds a public copy of the function.
-mlir::OwningOpRef<mlir::ModuleOp> cloneIntoModule(mlir::func::FuncOp function);
-
 } // namespace fuser
 
 #endif // FUSER_LIB_JIT_VARIANTS_H

@@ -10,8 +10,10 @@ add_library(FuserRuntime SHARED
   CudaDevice.cpp
   CudaDriver.cpp
   CudaGraph.cpp
+  CudaKernel.cpp
   CudaLink.cpp
   CudaMatmul.cpp
+  CudaPool.cpp
   DType.cpp
   Device.cpp
   Executable.cpp

@@ -1,12 +1,13 @@
 //===- CudaDevice.cpp - A GPU, through the driver API ---------------------===//
 
 #include "CudaGraph.h"
+#include "CudaKernel.h"
 #include "CudaLink.h"
 #include "CudaMatmul.h"
+#include "CudaPool.h"
 #include "fuser/Runtime/Device.h"
 
 #include <array>
-#include <bit>
 #include <map>
 
 namespace fuser {
@@ -19,155 +20,17 @@ using cuda::driver;
 using cuda::toCuda;
 
 constexpr int oldestCapability = 80;
-constexpr int portableCluster = 8;
-
-/// Fuser's own pool, which unlike the default one keeps freed memory across
-/// synchronizations.
-class PoolAllocator final : public Allocator {
-public:
-  explicit PoolAllocator(CUcontext context) : context(context) {}
-
-  Status create(int ordinal) {
-    CUmemPoolProps properties{};
-    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, ordinal};
-    FUSER_CHECK(check(driver().cuMemPoolCreate(&pool, &properties),
-                      "create a memory pool"));
-    cuuint64_t keep = UINT64_MAX;
-    return check(driver().cuMemPoolSetAttribute(
-                     pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep),
-                 "configure the memory pool");
-  }
-
-  Result<void *> allocate(size_t bytes, Stream stream) override {
-    ContextScope scope(context);
-    CUdeviceptr block = 0;
-    if (CUresult failure = driver().cuMemAllocFromPoolAsync(&block, bytes, pool,
-                                                            toCuda(stream)))
-      return check(failure, "allocate " + std::to_string(bytes) + " bytes")
-          .error();
-    return std::bit_cast<void *>(block);
-  }
-
-  size_t granularity() const override { return 512; }
-
-  // This fails only in a context that is lost, which the next call reports.
-  void deallocate(void *block, size_t, Stream stream) override {
-    ContextScope scope(context);
-    driver().cuMemFreeAsync(toCuda(block), toCuda(stream));
-  }
-
-private:
-  CUcontext context;
-  CUmemoryPool pool = nullptr;
-};
-
-/// Receives the messages of the driver's compiler.
-struct JitLog {
-  JitLog() = default;
-  JitLog(const JitLog &) = delete;
-
-  Status explain(const Status &status) const {
-    if (status)
-      return {};
-    return makeError(status.error().kind, status.error().message,
-                     text[0] ? "\n" : "", text.data());
-  }
-
-  std::array<char, 4096> text{};
-  std::array<CUjit_option, 2> options{CU_JIT_ERROR_LOG_BUFFER,
-                                      CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void *, 2> values{text.data(),
-                               std::bit_cast<void *>(text.size() - 1)};
-};
-
-class CudaKernel final : public Kernel {
-public:
-  explicit CudaKernel(CUcontext context) : context(context) {}
-  ~CudaKernel() override {
-    if (!module)
-      return;
-    ContextScope scope(context);
-    // Its last launch may still be queued.
-    driver().cuCtxSynchronize();
-    driver().cuModuleUnload(module);
-  }
-
-  Status load(const KernelImage &image, const DeviceInfo &device) {
-    ContextScope scope(context);
-    std::string kernel = "kernel '" + image.entry + "'";
-    JitLog log;
-    FUSER_CHECK(
-        log.explain(check(driver().cuModuleLoadDataEx(
-                              &module, image.code.c_str(), log.options.size(),
-                              log.options.data(), log.values.data()),
-                          "load " + kernel)));
-    launching = "launch " + kernel;
-    FUSER_CHECK(check(
-        driver().cuModuleGetFunction(&function, module, image.entry.c_str()),
-        "find " + kernel));
-    return allowLimits(device);
-  }
-
-  Status launch(const Launch &launch) const override {
-    ContextScope scope(context);
-    size_t bytes = launch.parameters.size();
-    std::array<void *, 5> packed{
-        CU_LAUNCH_PARAM_BUFFER_POINTER,
-        const_cast<std::byte *>(launch.parameters.data()),
-        CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
-    CUlaunchAttribute cluster{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-    cluster.value.clusterDim = {launch.cluster, 1, 1};
-    CUlaunchConfig config{launch.blocks,
-                          1,
-                          1,
-                          launch.threads,
-                          1,
-                          1,
-                          launch.sharedBytes,
-                          toCuda(launch.stream),
-                          &cluster,
-                          launch.cluster > 1};
-    return check(driver().cuLaunchKernelEx(&config, function,
-                                           /*kernelParams=*/nullptr,
-                                           bytes ? packed.data() : nullptr),
-                 launching);
-  }
-
-private:
-  /// A kernel must ask for more than 48 KB, and for clusters of more than 8.
-  Status allowLimits(const DeviceInfo &device) const {
-    int fixed = 0;
-    FUSER_CHECK(
-        check(driver().cuFuncGetAttribute(
-                  &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
-              "query a kernel"));
-    auto set = [&](CUfunction_attribute attribute, int value) {
-      return check(driver().cuFuncSetAttribute(function, attribute, value),
-                   "configure a kernel");
-    };
-    if (device.maxCluster > portableCluster)
-      FUSER_CHECK(set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    return set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-               device.sharedBytes - fixed);
-  }
-
-  CUcontext context;
-  CUmodule module = nullptr;
-  CUfunction function = nullptr;
-  /// Spelled once, since launches must not allocate.
-  std::string launching;
-};
 
 class CudaDevice final : public Device {
 public:
   CudaDevice(DeviceInfo description, CUcontext context)
-      : description(std::move(description)), context(context), pool(context),
-        copies(context), matmuls(context) {}
+      : description(std::move(description)), context(context),
+        pool(context, this->description.ordinal),
+        kernels(context, this->description), copies(context), matmuls(context) {
+  }
 
-  Status start(int ordinal) {
+  Status start() {
     ContextScope scope(context);
-    FUSER_CHECK(pool.create(ordinal));
     // With unified addressing, kernels reach this by the same address.
     void *word = nullptr;
     FUSER_CHECK(check(driver().cuMemHostAlloc(&word, sizeof(uint32_t),
@@ -182,35 +45,11 @@ public:
   Link &link() override { return copies; }
   uint32_t *statusWord() override { return status; }
 
-  /// The driver compiles only one module at a time, but links any number.
   Result<KernelImage> assemble(KernelImage image) override {
-    ContextScope scope(context);
-    std::string action = "assemble kernel '" + image.entry + "'";
-    JitLog log;
-    CUlinkState state = nullptr;
-    FUSER_CHECK(
-        check(driver().cuLinkCreate(log.options.size(), log.options.data(),
-                                    log.values.data(), &state),
-              action));
-    std::unique_ptr<CUlinkState_st, decltype(driver().cuLinkDestroy)> owner(
-        state, driver().cuLinkDestroy);
-    FUSER_CHECK(log.explain(
-        check(driver().cuLinkAddData(state, CU_JIT_INPUT_PTX, image.code.data(),
-                                     image.code.size() + 1, image.entry.c_str(),
-                                     0, nullptr, nullptr),
-              action)));
-    void *cubin = nullptr;
-    size_t bytes = 0;
-    FUSER_CHECK(log.explain(
-        check(driver().cuLinkComplete(state, &cubin, &bytes), action)));
-    image.code.assign(static_cast<const char *>(cubin), bytes);
-    return image;
+    return cuda::assemble(context, std::move(image));
   }
-
   Result<std::unique_ptr<Kernel>> load(const KernelImage &image) override {
-    auto kernel = std::make_unique<CudaKernel>(context);
-    FUSER_CHECK(kernel->load(image, description));
-    return kernel;
+    return kernels.load(image);
   }
 
   Result<std::unique_ptr<MatmulPlan>>
@@ -286,7 +125,8 @@ protected:
 private:
   DeviceInfo description;
   CUcontext context;
-  PoolAllocator pool;
+  cuda::PoolAllocator pool;
+  cuda::KernelLoader kernels;
   /// The default stream alone is never destroyed or captured.
   CachingAllocator cache{pool, {}};
   cuda::CudaLink copies;
@@ -331,7 +171,8 @@ Result<DeviceInfo> describe(CUdevice gpu, int ordinal) {
   info.computeCapability = major * 10 + minor;
   // Twice the portable size needs a whole data-centre GPU, and no slice of one.
   bool isWhole = (major == 9 || major == 10) && info.multiprocessors >= 128;
-  info.maxCluster = !hasClusters ? 1 : portableCluster * (isWhole ? 2 : 1);
+  info.maxCluster =
+      !hasClusters ? 1 : cuda::portableCluster * (isWhole ? 2 : 1);
   if (info.computeCapability < oldestCapability)
     return makeError(ErrorKind::Device, "expected a GPU of sm_",
                      oldestCapability, " or later, but ", info.name, " (",
@@ -347,8 +188,10 @@ Result<Device *> open(int ordinal) {
   CUcontext context = nullptr;
   FUSER_CHECK(check(driver().cuDevicePrimaryCtxRetain(&context, *gpu),
                     "open " + info->name));
+  if (ordinal == 0)
+    cuda::setImplicitContext(context);
   auto device = std::make_unique<CudaDevice>(std::move(*info), context);
-  FUSER_CHECK(device->start(ordinal));
+  FUSER_CHECK(device->start());
   return device.release();
 }
 

@@ -2,6 +2,7 @@
 
 #include "CudaDriver.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <vector>
@@ -53,11 +54,15 @@ Status check(CUresult result, std::string_view action) {
                    " (CUDA error ", result, ")");
 }
 
+static std::atomic<CUcontext> implicitContext;
+
+void setImplicitContext(CUcontext context) { implicitContext = context; }
+
 // A failure here makes the call that needs the context fail, which reports it.
 ContextScope::ContextScope(CUcontext context) {
   CUcontext current = nullptr;
   driver().cuCtxGetCurrent(&current);
-  if (!current)
+  if (!current && context == implicitContext)
     driver().cuCtxSetCurrent(context);
   else if (current != context)
     pushed = driver().cuCtxPushCurrent(context) == CUDA_SUCCESS;

@@ -100,8 +100,11 @@ const Driver &driver();
 /// Turns a failure into an error that says "cannot <action>: <reason>".
 Status check(CUresult result, std::string_view action);
 
-/// Makes a context current. A thread that had another gets that one back, and
-/// a thread that had none keeps this one, which makes its later calls cheaper.
+/// Names the context that CUDA's runtime would give a thread that has none.
+void setImplicitContext(CUcontext context);
+
+/// Makes a context current, and then restores the one before. A thread that had
+/// none keeps the implicit one, which makes its later calls cheaper.
 class ContextScope {
 public:
   explicit ContextScope(CUcontext context);

@@ -2,6 +2,7 @@
 
 #include "fuser/Runtime/Matmul.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace fuser {
@@ -30,10 +31,13 @@ Status MatmulProblem::verify() const {
   if (!isFloat(type) || sizeOf(type) < 2)
     return makeError(ErrorKind::InvalidArgument,
                      "expected a matmul of f16, bf16, f32 or f64, got ", type);
-  if (batch < 1 || batch > INT32_MAX || m < 1 || n < 1 || k < 0)
-    return makeError(ErrorKind::InvalidArgument, "expected a batch of 1 to ",
-                     INT32_MAX, " matmuls with m, n >= 1 and k >= 0, got ",
-                     batch, " with m = ", m, ", n = ", n, ", k = ", k);
+  if (std::min({batch, m, n, k + 1}) < 1 ||
+      std::max({batch, m, n, k}) > INT32_MAX)
+    return makeError(
+        ErrorKind::InvalidArgument,
+        "expected a matmul with batch, m, n >= 1 and k >= 0, all at most ",
+        INT32_MAX, ", got batch = ", batch, ", m = ", m, ", n = ", n,
+        ", k = ", k);
   if (result.columnMajor)
     return makeError(ErrorKind::InvalidArgument,
                      "expected the matmul's result to be row-major");

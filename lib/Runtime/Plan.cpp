@@ -65,6 +65,7 @@ private:
     std::shared_ptr<const Layout> layout;
     Layout::Footprint footprint{};
     size_t traffic = 0;
+    bool overlapsItself = false;
   };
 
   Status acceptArguments(std::span<const Value> arguments) {
@@ -131,6 +132,7 @@ private:
       Layout layout = evaluateLayout(program.slots[id], plan.bindings);
       FUSER_CHECK(layout.verify());
       known.footprint = layout.footprint();
+      known.overlapsItself = mayOverlapItself(layout);
       known.traffic = getTraffic(layout);
       known.layout = std::make_shared<const Layout>(std::move(layout));
     }
@@ -150,8 +152,7 @@ private:
     if (slot.offset && inner.size() != 0) {
       auto width = static_cast<int64_t>(sizeOf(slot.dtype));
       offset = size(*slot.offset);
-      if (offset < (outer.begin - inner.begin) / width ||
-          offset > (outer.end - inner.end) / width)
+      if (!outer.holds(inner, offset, width))
         return makeError(ErrorKind::InvalidProgram, "a view of sizes ",
                          toString((*shape)->layout->sizes), " at offset ",
                          offset, " reaches outside its buffer of sizes ",
@@ -249,6 +250,11 @@ private:
   Status add(const Step::Alloc &, const Step &step) {
     Result<const Shape *> shape = shapeOf(step.writes[0]);
     FUSER_CHECK(shape);
+    if ((*shape)->overlapsItself)
+      return makeError(ErrorKind::InvalidProgram,
+                       "expected strides that keep the elements of ",
+                       toString((*shape)->layout->sizes), " apart, got ",
+                       toString((*shape)->layout->strides));
     plan.steps.emplace_back(
         PlannedAlloc{step.writes[0], (*shape)->footprint, (*shape)->layout});
     return {};

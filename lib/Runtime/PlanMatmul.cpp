@@ -95,7 +95,8 @@ void stackBatch(MatmulProblem &problem) {
                 : layout.batchStride == problem.m * layout.leadingStride);
   };
   if (problem.batch == 1 || problem.rhs.batchStride != 0 ||
-      !rowsRunOn(problem.lhs) || !rowsRunOn(problem.result))
+      problem.batch * problem.m > INT32_MAX || !rowsRunOn(problem.lhs) ||
+      !rowsRunOn(problem.result))
     return;
   for (MatrixLayout *layout : {&problem.lhs, &problem.result})
     layout->leadingStride = std::exchange(layout->batchStride, 0) / problem.m;

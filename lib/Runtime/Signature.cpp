@@ -2,8 +2,6 @@
 
 #include "fuser/Runtime/Signature.h"
 
-#include <boost/container/small_vector.hpp>
-
 #include <algorithm>
 
 namespace fuser {
@@ -81,45 +79,6 @@ Status checkArguments(std::span<const Port> ports,
                       std::string_view function) {
   return checkValues(ports, values, device,
                      [&] { return "arguments for @" + std::string(function); });
-}
-
-bool mayOverlapItself(const Layout &layout) {
-  if (layout.elements() == 0)
-    return false;
-  boost::container::small_vector<std::pair<int64_t, int64_t>, 8> axes;
-  for (size_t axis = 0; axis < layout.sizes.size(); ++axis)
-    if (layout.sizes[axis] > 1)
-      axes.emplace_back(std::abs(layout.strides[axis]), layout.sizes[axis]);
-  std::ranges::sort(axes);
-  int64_t reach = 0;
-  for (auto [stride, size] : axes) {
-    if (stride <= reach)
-      return true;
-    reach += stride * (size - 1);
-  }
-  return false;
-}
-
-bool isDense(const Layout &layout, std::span<const int64_t> order) {
-  if (layout.strides.size() != layout.sizes.size())
-    return false;
-  // Unsigned, since sizes that overflow are for `verify` to report.
-  uint64_t packed = 1;
-  for (size_t i = layout.sizes.size(); i-- > 0;) {
-    size_t axis = order.empty() ? i : order[i];
-    if (layout.sizes[axis] != 1 &&
-        layout.strides[axis] != static_cast<int64_t>(packed))
-      return std::ranges::count(layout.sizes, 0) != 0;
-    packed *= layout.sizes[axis];
-  }
-  return true;
-}
-
-bool placesAlike(const Layout &lhs, const Layout &rhs) {
-  for (size_t axis = 0; axis < lhs.sizes.size(); ++axis)
-    if (lhs.sizes[axis] > 1 && lhs.strides[axis] != rhs.strides[axis])
-      return lhs.elements() == 0;
-  return true;
 }
 
 } // namespace fuser

@@ -2,7 +2,7 @@
 
 #include "fuser/Runtime/Tensor.h"
 
-#include "fuser/Runtime/Signature.h"
+#include <boost/container/small_vector.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -108,6 +108,45 @@ Layout::Footprint Layout::footprint() const {
     (span < 0 ? bytes.begin : bytes.end) += span;
   }
   return bytes;
+}
+
+bool mayOverlapItself(const Layout &layout) {
+  if (layout.elements() == 0)
+    return false;
+  boost::container::small_vector<std::pair<int64_t, int64_t>, 8> axes;
+  for (size_t axis = 0; axis < layout.sizes.size(); ++axis)
+    if (layout.sizes[axis] > 1)
+      axes.emplace_back(std::abs(layout.strides[axis]), layout.sizes[axis]);
+  std::ranges::sort(axes);
+  int64_t reach = 0;
+  for (auto [stride, size] : axes) {
+    if (stride <= reach)
+      return true;
+    reach += stride * (size - 1);
+  }
+  return false;
+}
+
+bool isDense(const Layout &layout, std::span<const int64_t> order) {
+  if (layout.strides.size() != layout.sizes.size())
+    return false;
+  // Unsigned, since sizes that overflow are for `verify` to report.
+  uint64_t packed = 1;
+  for (size_t i = layout.sizes.size(); i-- > 0;) {
+    size_t axis = order.empty() ? i : order[i];
+    if (layout.sizes[axis] != 1 &&
+        layout.strides[axis] != static_cast<int64_t>(packed))
+      return std::ranges::count(layout.sizes, 0) != 0;
+    packed *= layout.sizes[axis];
+  }
+  return true;
+}
+
+bool placesAlike(const Layout &lhs, const Layout &rhs) {
+  for (size_t axis = 0; axis < lhs.sizes.size(); ++axis)
+    if (lhs.sizes[axis] > 1 && lhs.strides[axis] != rhs.strides[axis])
+      return lhs.elements() == 0;
+  return true;
 }
 
 Tensor::Tensor(Device &device, void *data, std::shared_ptr<const Layout> layout,
@@ -222,10 +261,8 @@ Result<Tensor> Tensor::view(Dims sizes, Dims strides, int64_t offset) const {
   if (layout.elements() == 0)
     return Tensor(*owner, first, std::move(layout), memory);
 
-  Layout::Footprint outer = shape->footprint(), inner = layout.footprint();
   int64_t width = elementBytes(layout);
-  if (offset < (outer.begin - inner.begin) / width ||
-      offset > (outer.end - inner.end) / width)
+  if (!shape->footprint().holds(layout.footprint(), offset, width))
     return makeError(
         ErrorKind::InvalidArgument, "a view of sizes ", toString(layout.sizes),
         " and strides ", toString(layout.strides), " at offset ", offset,

@@ -25,8 +25,7 @@ void printOperands(std::ostream &text, std::string_view verb,
       text << "a scalar";
     else
       text << layout->dtype << toString(layout->sizes);
-    if (layout &&
-        !placesAlike(*layout, Layout::dense(layout->dtype, layout->sizes)))
+    if (layout && !isDense(*layout))
       text << " with strides " << toString(layout->strides);
     if (source)
       text << " from " << *source + 1;

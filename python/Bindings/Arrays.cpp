@@ -8,9 +8,9 @@
 
 #include "DLPack.h"
 #include "Exchange.h"
-#include "fuser/Runtime/Signature.h"
 
 #include <algorithm>
+#include <set>
 
 namespace fuser::python {
 namespace {
@@ -51,6 +51,8 @@ private:
     auto storage = std::make_shared<ArrayStorage>();
     nb::object capsule =
         nb::module_::import_("fuser._arrays").attr("to_capsule")(object);
+    if (!isWritable(capsule))
+      readOnly.insert(storage.get());
     const auto &array = storage->array = nb::cast<nb::ndarray<nb::ro>>(capsule);
     Layout layout{toDType(array.dtype()),
                   {array.shape_ptr(), array.shape_ptr() + array.ndim()},
@@ -62,7 +64,8 @@ private:
   nb::object exportTensor(const Tensor &tensor) override {
     // Some libraries take no other strides.
     bool fits = tensor.layout().elements() <= 1 || isCompact(tensor.layout());
-    auto *held = new Tensor(fits ? tensor : pack(tensor));
+    bool isReadOnly = readOnly.contains(tensor.storage().get());
+    auto *held = new Tensor(fits && !isReadOnly ? tensor : pack(tensor));
     nb::capsule owner(held, [](void *pointer) noexcept {
       delete static_cast<Tensor *>(pointer);
     });
@@ -75,6 +78,8 @@ private:
   }
 
   nb::object fromDLPack;
+  /// Libraries could write to a view of these.
+  std::set<const Storage *> readOnly;
 };
 
 } // namespace

@@ -145,9 +145,7 @@ void bindBoxedGraph(nb::module_ &module) {
   nb::class_<MemoryNeeds>(module, "MemoryNeeds")
       .def_ro("peak", &MemoryNeeds::peak)
       .def_ro("floor", &MemoryNeeds::floor)
-      .def_ro("host_bytes", &MemoryNeeds::hostBytes)
-      .def_ro("is_complete", &MemoryNeeds::isComplete)
-      .def_ro("seconds", &MemoryNeeds::seconds);
+      .def_ro("is_complete", &MemoryNeeds::isComplete);
 
   nb::class_<BoxedTicket>(module, "BoxedTicket")
       .def("resume", &BoxedTicket::resume,

@@ -58,4 +58,20 @@ DType toDType(nb::dlpack::dtype dtype) {
                             " bits"));
 }
 
+bool isWritable(nb::handle capsule) {
+  /// The start of `DLManagedTensorVersioned`.
+  struct Header {
+    uint32_t major, minor;
+    void *context, *deleter;
+    uint64_t flags;
+  };
+  constexpr uint64_t readOnly = 1, isCopied = 2;
+  constexpr const char *name = "dltensor_versioned";
+  if (!PyCapsule_IsValid(capsule.ptr(), name))
+    return true;
+  auto *header =
+      static_cast<Header *>(PyCapsule_GetPointer(capsule.ptr(), name));
+  return (header->flags & (readOnly | isCopied)) == 0;
+}
+
 } // namespace fuser::python

@@ -19,6 +19,9 @@ DType toDType(nb::dlpack::dtype dtype);
 nb::dlpack::device fromDevice(const Device &device);
 nb::dlpack::dtype fromDType(DType dtype);
 
+/// Whether writes through a capsule are allowed, and reach the array itself.
+bool isWritable(nb::handle capsule);
+
 } // namespace fuser::python
 
 #endif // FUSER_PYTHON_BINDINGS_DLPACK_H

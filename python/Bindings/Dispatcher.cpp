@@ -51,12 +51,15 @@ Values toValues(Exchange &exchange, const nb::args &arguments,
   return values;
 }
 
-/// Nothing, the only result, or a tuple.
+/// Nothing, the only result, or a tuple. The first `hidden` of the function's
+/// final results are left out.
 nb::object toResult(const std::shared_ptr<Exchange> &exchange,
-                    std::span<const Value> results) {
+                    std::span<const Value> results, size_t hidden) {
+  if (!results.empty() && !results.back().getIf<Ticket>())
+    results = results.subspan(hidden);
   auto convert = [&](const Value &value) {
     const auto *ticket = value.getIf<Ticket>();
-    return ticket ? nb::cast(OpenTicket{exchange, *ticket})
+    return ticket ? nb::cast(OpenTicket{exchange, *ticket, hidden})
                   : exchange->toPython(value);
   };
   if (results.size() <= 1)
@@ -98,7 +101,8 @@ nb::object OpenTicket::resume(const nb::args &values) {
     nb::object result =
         toResult(exchange, exchange->run([&](const CallOptions &) {
           return ticket.resume(std::move(given));
-        }));
+        }),
+                 hidden);
     exchange->collect();
     return result;
   } catch (...) {
@@ -162,7 +166,7 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
         },
         **program);
   });
-  return toResult(exchange, std::span(results).subspan(hidden));
+  return toResult(exchange, results, hidden);
 }
 
 void Dispatcher::save(nb::handle self, const std::filesystem::path &path,

@@ -15,6 +15,8 @@ struct OpenTicket {
 
   std::shared_ptr<Exchange> exchange;
   Ticket ticket;
+  /// The results that Python does not see.
+  size_t hidden;
   /// Keeps a second thread from the exchange while the first has no GIL.
   bool isTaken = false;
 };

@@ -8,7 +8,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 namespace fuser::python {
@@ -33,14 +32,6 @@ CompileOptions makeOptions(std::string_view device, const Externals &externals,
   for (auto [name, function] : externals)
     options.externals[nb::cast<std::string>(name)] = makeExternal(function);
   return options;
-}
-
-std::optional<Budget>
-makeBudget(const std::optional<std::variant<size_t, std::string>> &bytes) {
-  if (!bytes)
-    return std::nullopt;
-  const auto *text = std::get_if<std::string>(&*bytes);
-  return Budget{text ? parseBytes(*text).value() : std::get<size_t>(*bytes)};
 }
 
 void bindCompiled(nb::module_ &module) {
@@ -103,9 +94,10 @@ void bindDispatcher(nb::module_ &module) {
   nb::class_<Dispatcher>(module, "Dispatcher")
       .def(
           "__init__",
-          [](Dispatcher *self, bool isTraced,
-             const std::optional<std::variant<size_t, std::string>> &budget) {
-            new (self) Dispatcher(isTraced, makeBudget(budget));
+          [](Dispatcher *self, bool isTraced, std::optional<size_t> budget) {
+            new (self) Dispatcher(isTraced, budget.transform([](size_t bytes) {
+              return Budget{bytes};
+            }));
           },
           "is_traced"_a, "memory_budget"_a.none())
       .def(

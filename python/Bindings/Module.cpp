@@ -1,6 +1,7 @@
 //===- Module.cpp - The module `fuser._core` ------------------------------===//
 
 #include "Bindings.h"
+#include "DLPack.h"
 #include "fuser/Fuser.h"
 
 #include <nanobind/stl/string.h>
@@ -94,6 +95,7 @@ NB_MODULE(_core, module) {
   module.def("version", [] { return FUSER_VERSION; });
   module.def("parse_bytes",
              [](std::string_view text) { return parseBytes(text).value(); });
+  module.def("is_writable", isWritable);
   module.def("counters", getCounters);
   module.def("reset_counters", resetStats);
   module.def(

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from fuser._core import is_writable
 from fuser._errors import InvalidArgumentError
 
 _ON_CUDA = (2, 13)
@@ -43,13 +44,15 @@ def to_capsule(array: Any) -> object:
     """Exports an array, and orders its library's work before Fuser's."""
     _check(array)
     stream = _DEFAULT_STREAM if array.__dlpack_device__()[0] in _ON_CUDA else None
-    return array.__dlpack__(stream=stream, max_version=(1, 0))
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # The protocol's sign of a producer before version 1.
+        return array.__dlpack__(stream=stream)
 
 
 def check_writable(array: Any, position: int) -> None:
     # JAX's arrays are immutable, which their capsules do not say.
-    writable = getattr(getattr(array, "flags", None), "writeable", True)
-    if not writable or _package(type(array)) in ("jax", "jaxlib"):
+    if _package(type(array)) in ("jax", "jaxlib") or not is_writable(to_capsule(array)):
         raise InvalidArgumentError(
             f"argument {position}: expected a writable array, since it is updated"
         )

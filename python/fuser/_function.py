@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack, overload
 
 from fuser import _arrays, _core
+from fuser._budget import parse_budget
 from fuser._core import DType, Extent, Graph, Kernel, Program, SavedProgram
 
 # A scalar has no sizes. A tensor has -1 for a size of 1, and otherwise numbers
@@ -40,9 +41,10 @@ class _Callable(_core.Dispatcher):
         torch = sys.modules.get("torch")
         for position in positions:
             for array in args[position : position + 1]:
-                _arrays.check_writable(array, position)
                 if torch and isinstance(array, torch.Tensor):
                     torch.autograd.graph.increment_version(array)
+                else:
+                    _arrays.check_writable(array, position)
 
 
 class Function(_Callable):
@@ -60,10 +62,19 @@ class Function(_Callable):
         allow_tf32: bool = False,
         memory_budget: int | str | None = None,
     ) -> None:
-        super().__init__(not isinstance(source, str), memory_budget)
+        super().__init__(not isinstance(source, str), parse_budget(memory_budget))
         self._source, self._entry = source, entry
         self._options = dict[str, object](externals or {}), allow_tf32
         self._program: Program | None = None
+        self._keywords: tuple[str, ...] = ()
+        self._by_keywords: dict[tuple[str, ...], Function] = {}
+        self._make_twin = functools.partial(
+            Function,
+            source,
+            externals=externals,
+            allow_tf32=allow_tf32,
+            memory_budget=memory_budget,
+        )
         if isinstance(source, str):
             self._build("emulator", [])
         else:
@@ -99,7 +110,7 @@ class Function(_Callable):
                 self._source, self._entry, device, *self._options
             )
         else:
-            graph = _trace(self._source, types)
+            graph = _trace(self._source, types, self._keywords)
             program = Program.from_graph(graph, device, *self._options)
         self._program = program
         return program
@@ -108,10 +119,17 @@ class Function(_Callable):
         if isinstance(self._source, str):
             return super()._call_by_name(args, kwargs)
         bound = inspect.signature(self._source).bind(*args, **kwargs)
-        bound.apply_defaults()
-        if passed := kwargs.keys() & bound.kwargs.keys():
-            raise TypeError(f"cannot trace keyword-only arguments: {sorted(passed)}")
-        return self(*bound.args)
+        if not bound.kwargs:
+            return self(*bound.args)
+        # The defaults that it skips stay Python's values, so it is another trace.
+        keywords = tuple(bound.kwargs)
+        function = self._by_keywords.get(keywords)
+        if function is None:
+            function = self._by_keywords[keywords] = self._make_twin()
+            function._keywords = keywords
+        results = function(*bound.args, *bound.kwargs.values())
+        self._program = function._program
+        return results
 
 
 class SavedFunction(_Callable):
@@ -124,31 +142,36 @@ class SavedFunction(_Callable):
         externals: Mapping[str, Callable[..., Any]],
         memory_budget: int | str | None,
     ) -> None:
-        super().__init__(False, memory_budget)
+        super().__init__(False, parse_budget(memory_budget))
         self._program = SavedProgram.load(path, device, dict[str, object](externals))
 
     def _build(self, device: str, types: list[ArgumentType]) -> SavedProgram:
         return self._program
 
 
-def _trace(function: Callable[..., Any], types: list[ArgumentType]) -> Graph:
+def _trace(
+    function: Callable[..., Any], types: list[ArgumentType], keywords: Sequence[str]
+) -> Graph:
+    """The last of the types are those of the keywords."""
+    count = len(types) - len(keywords)
     graph = Graph(getattr(function, "__name__", "main"))
     names: Sequence[str] = ()
     if code := getattr(function, "__code__", None):
         graph.locate(f"{code.co_filename}:{code.co_firstlineno}")
-        names = code.co_varnames[: code.co_argcount]
+        names = code.co_varnames[: min(code.co_argcount, count)]
 
     def size(label: int) -> Extent | int:
         return 1 if label < 0 else graph.symbol(f"s{label}")
 
     inputs = []
-    for position, (dtype, labels) in enumerate(types):
-        name = names[position] if position < len(names) else ""
+    names = [*names, *[""] * (count - len(names)), *keywords]
+    for name, (dtype, labels) in zip(names, types, strict=True):
         if labels is None:
             inputs.append(graph.scalar_input(dtype, name))
         else:
             inputs.append(graph.input([size(x) for x in labels], dtype, name))
-    for result in _arrays.to_list(function(*inputs)):
+    named = dict(zip(keywords, inputs[count:], strict=True))
+    for result in _arrays.to_list(function(*inputs[:count], **named)):
         graph.output(result)
     return graph
 

@@ -152,6 +152,37 @@ def test_a_read_only_array_is_not_updated():
     assert total.tolist() == [0, 0]
 
 
+class Exporter:
+    """Has the protocol and nothing else."""
+
+    def __init__(self, export):
+        self.__dlpack__ = export
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+
+def test_an_update_follows_the_capsule():
+    frozen, plain = np.frombuffer(bytes(8), np.float32), floats(2)
+    copying = Exporter(lambda **how: plain.__dlpack__(copy=True, **how))
+    for total in Exporter(frozen.__dlpack__), copying:
+        with pytest.raises(fuser.InvalidArgumentError, match="writable"):
+            accumulate(total, plain)
+
+
+def test_a_producer_without_versions():
+    total = np.ones(2, np.float32)
+    accumulate(Exporter(lambda stream: total.__dlpack__()), np.ones_like(total))
+    assert total.tolist() == [2, 2]
+
+
+def test_a_result_is_no_view_of_a_read_only_array():
+    frozen = np.frombuffer(bytes(8), np.float32)
+    result = fuser.jit(lambda x: x[None])(frozen)
+    result += 1
+    assert (result.tolist(), frozen.tolist()) == ([[1, 1]], [0, 0])
+
+
 def test_autograd_notices_an_update(device):
     x, weight = normal(device, 3), normal(device, 3).requires_grad_()
     loss = (x * weight).sum()
@@ -218,6 +249,43 @@ def test_tickets(to_library):
         ticket.resume(y)
 
 
+def test_updates_beside_a_ticket():
+    @fuser.jit
+    def function(x, y):
+        x.graph.update(x, x + 1)
+        x.graph.update(y, y + 2)
+        (gradient,) = x.graph.suspend([x * 5], [fuser.Type(x.dtype, x.shape)])
+        return gradient * 3
+
+    x, y = np.ones(2, np.float32), np.ones(2, np.float32)
+    handed, ticket = function(x, y)
+    assert ticket.resume(handed).tolist() == [15, 15]
+    assert (x.tolist(), y.tolist()) == ([2, 2], [3, 3])
+
+
+def test_keywords_leave_the_other_defaults_alone():
+    @fuser.jit
+    def function(x, bias=None, scale=1.0, axis=-1):
+        return ops.sum(x * scale if bias is None else x + bias, axis)
+
+    x = np.ones((2, 3), np.float32)
+    assert function(x, scale=2.0).tolist() == [6, 6]
+    assert function(bias=x * 3, x=x).tolist() == [12, 12]
+
+
+@pytest.mark.filterwarnings("ignore:The given buffer is not writable")
+def test_a_misaligned_tensor_is_written_only_if_it_changes(tmp_path):
+    (tmp_path / "data").write_bytes(b"\0" + np.float32([np.nan, 1]).tobytes())
+    frozen = torch.frombuffer(
+        np.memmap(tmp_path / "data", mode="r"), dtype=torch.float32, offset=1
+    )
+    assert fuser.jit(lambda x: x * 2)(frozen)[1] == 2
+
+    zeros = torch.frombuffer(bytearray(9), dtype=torch.float32, offset=1)
+    fuser.jit(lambda x: x.graph.update(x, -x))(zeros)
+    assert zeros.clone().signbit().all()
+
+
 def test_budgets(device):
     def chain(x):
         layers = [x]
@@ -233,7 +301,7 @@ def test_budgets(device):
     assert torch.equal(fuser.jit(chain, memory_budget="16KiB")(x), want)
     assert fuser.stats().peak_bytes <= 16384 < peak
     with pytest.raises(torch.OutOfMemoryError, match="budget"):
-        fuser.jit(chain, memory_budget=100)(x)
+        fuser.jit(chain, memory_budget=1e2)(x)
     with pytest.raises(fuser.OutOfMemoryError, match="budget"):
         fuser.jit(chain, memory_budget=100)(floats(1024))
 

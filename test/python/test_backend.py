@@ -289,6 +289,25 @@ def test_threads_share_a_graph(device):
         torch.testing.assert_close(list(pool.map(function, inputs)), want)
 
 
+def test_threads_compile_and_call_on_their_own_streams(gpu):
+    @fuser.jit
+    def function(x):
+        columns = fuser.ops.sum(x * 2, 0)
+        return fuser.ops.sum(x + columns, 1)
+
+    def work(thread):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            inputs = [ints(gpu, 0, 4, 8 << i % 5, 5 << thread) for i in range(50)]
+            # A launch on any other stream would now come before its input.
+            torch.cuda._sleep(20_000_000)
+            results = [function(x + 1) for x in inputs]
+            for x, got in zip(inputs, results, strict=True):
+                assert torch.equal(got, (x + 1 + (2 * x + 2).sum(0)).sum(1))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+
+
 def test_results_are_ordinary_tensors(device):
     with torch.inference_mode():
         assert compiled(torch.exp)(normal(device, 4)).is_inference()

@@ -12,7 +12,8 @@ from torch import nn
 
 import fuser
 import test_models
-from fuser._torch.budget import draws, footprint
+from fuser._torch import draws
+from fuser._torch.budget import footprint
 from fuser._torch.budget.record import Record
 from support import compiled, find_minimum
 

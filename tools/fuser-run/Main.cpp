@@ -195,9 +195,12 @@ Status run(int argc, char **argv) {
     return printNeeds(*function, *options);
   Result<Values> arguments = makeArguments(*function, *options);
   FUSER_CHECK(arguments);
-  if (!options->exportFile.empty())
+  if (!options->exportFile.empty()) {
+    Values example = *arguments;
+    example.resize(function->numArguments());
     FUSER_CHECK(function->save(options->exportFile,
-                               {.examples = std::vector(1, *arguments)}));
+                               {.examples = std::vector(1, example)}));
+  }
 
   // The interpreter goes first, since the call may update its arguments.
   Result<Values> expected =

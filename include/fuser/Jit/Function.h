@@ -124,6 +124,7 @@ public:
 
   Device &device() const;
   std::string name() const;
+  size_t numArguments() const;
   /// The positions of the arguments that it updates in place.
   std::span<const size_t> updatedArguments() const;
   /// The program as it was given, before any pass.

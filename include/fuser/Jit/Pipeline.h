@@ -10,6 +10,7 @@
 #include "fuser/Dialect/Fusion/Transforms/Passes.h"
 #include "fuser/Jit/Function.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -32,6 +33,9 @@ void registerPasses();
 Status runPipeline(mlir::ModuleOp module, const CompileOptions &options,
                    ErrorKind blame,
                    llvm::function_ref<void(mlir::OpPassManager &)> build);
+
+/// A new module that holds a public copy of the function.
+mlir::OwningOpRef<mlir::ModuleOp> cloneIntoModule(mlir::func::FuncOp function);
 
 /// The text of IR that is known to be valid.
 std::string toText(mlir::Operation *op);

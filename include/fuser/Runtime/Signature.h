@@ -39,17 +39,6 @@ Status checkArguments(std::span<const Port> ports,
                       std::span<const Value> values, const Device &device,
                       std::string_view function);
 
-/// False where each element provably has an address of its own: each stride
-/// must step over all that the smaller ones reach.
-bool mayOverlapItself(const Layout &layout);
-
-/// Whether each element lies where `Layout::dense` puts it. The order is empty,
-/// or names each axis once.
-bool isDense(const Layout &layout, std::span<const int64_t> order = {});
-
-/// Whether two layouts of the same sizes put each element at the same offset.
-bool placesAlike(const Layout &lhs, const Layout &rhs);
-
 } // namespace fuser
 
 #endif // FUSER_RUNTIME_SIGNATURE_H

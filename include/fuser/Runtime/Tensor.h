@@ -32,10 +32,26 @@ struct Layout {
     int64_t begin, end;
 
     size_t size() const { return end - begin; }
+    /// Whether `inner` lies within, if it starts `offset` elements further on.
+    bool holds(Footprint inner, int64_t offset, int64_t width) const {
+      return offset >= (begin - inner.begin) / width &&
+             offset <= (end - inner.end) / width;
+    }
     bool operator==(const Footprint &) const = default;
   };
   Footprint footprint() const;
 };
+
+/// False where each element provably has an address of its own: each stride
+/// must step over all that the smaller ones reach.
+bool mayOverlapItself(const Layout &layout);
+
+/// Whether each element lies where `Layout::dense` puts it. The order is empty,
+/// or names each axis once.
+bool isDense(const Layout &layout, std::span<const int64_t> order = {});
+
+/// Whether two layouts of the same sizes put each element at the same offset.
+bool placesAlike(const Layout &lhs, const Layout &rhs);
 
 /// Where a new tensor's memory comes from, and the stream that will use it.
 struct AllocationOptions {

@@ -52,8 +52,7 @@ private:
   Status copy(const Tensor &target, const Tensor &source,
               const CallContext &context) const;
   bool needsStandIn(const Values &arguments, size_t position) const;
-  Result<Values> runOnStandIns(const Values &given,
-                               const CallOptions &options) const;
+  Result<Values> runOnStandIns(const Values &given, CallOptions options) const;
 
   std::unique_ptr<Executable> main;
   std::vector<std::optional<Dims>> orders;
@@ -158,9 +157,8 @@ Result<Values> SavedFunction::Impl::call(Values &arguments,
   return main->run(arguments, options, shared_from_this());
 }
 
-Result<Values>
-SavedFunction::Impl::runOnStandIns(const Values &given,
-                                   const CallOptions &options) const {
+Result<Values> SavedFunction::Impl::runOnStandIns(const Values &given,
+                                                  CallOptions options) const {
   CallContext context = options.contextOn(device);
   Values values = given;
   std::map<size_t, Tensor> updated;
@@ -169,11 +167,21 @@ SavedFunction::Impl::runOnStandIns(const Values &given,
       continue;
     const Tensor &tensor = given[i].tensor();
     const std::optional<Dims> &order = orders[i];
+    Layout layout = order
+                        ? Layout::dense(tensor.dtype(), tensor.sizes(), *order)
+                        : tensor.layout();
+    if (options.budget) {
+      size_t bytes =
+          roundUp(layout.footprint().size(), context.allocator.granularity());
+      if (bytes > options.budget->bytes)
+        return makeError(ErrorKind::OutOfMemory, ports[i].name,
+                         ": the budget has ", options.budget->bytes,
+                         " bytes left, but a copy in the saved layout takes ",
+                         bytes);
+      options.budget->bytes -= bytes;
+    }
     Result<Tensor> standIn = Tensor::empty(
-        device,
-        order ? Layout::dense(tensor.dtype(), tensor.sizes(), *order)
-              : tensor.layout(),
-        {&context.allocator, context.stream});
+        device, std::move(layout), {&context.allocator, context.stream});
     FUSER_CHECK(standIn);
     FUSER_CHECK(copy(*standIn, tensor, context));
     values[i] = *standIn;

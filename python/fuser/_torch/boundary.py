@@ -16,7 +16,7 @@ from fuser._core import (
     Resumption,
     Type,
 )
-from fuser._torch.budget.traits import Traits
+from fuser._torch.traits import Traits
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from torch.fx import Node, map_arg
 
 from fuser._stats import fallbacks
 from fuser._torch import private
-from fuser._torch.nodes import namespace
+from fuser._torch.nodes import is_op, namespace
 
 Path = tuple[Any, ...]
 
@@ -76,13 +76,10 @@ class Fallback:
         self._arg_fillers = _find_fillers(enumerate(node.args), positions)
         self._kwarg_fillers = _find_fillers(node.kwargs.items(), positions)
         self._paths = paths
-        is_op = isinstance(
-            node.target, private.OpOverload | private.HigherOrderOperator
-        )
-        self._name = str(node.target) if is_op else None
+        self._name = str(node.target) if is_op(node) else None
         # The program may write over the results that it owns. A custom op could
         # return a part of a buffer that it keeps.
-        self._suspects = owned if is_op and namespace(node) != "aten" else ()
+        self._suspects = owned if is_op(node) and namespace(node) != "aten" else ()
 
     def __call__(self, operands: list[Any]) -> list[Any]:
         args, kwargs = self._args.copy(), self._kwargs.copy()

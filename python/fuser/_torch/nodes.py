@@ -47,6 +47,11 @@ def namespace(node: Node) -> str | None:
     return getattr(node.target, "namespace", None)
 
 
+def is_op(node: Node) -> bool:
+    """As opposed to a Python function."""
+    return isinstance(node.target, private.OpOverload | private.HigherOrderOperator)
+
+
 def is_collective(node: Node) -> bool:
     return "c10d" in (namespace(node) or "")
 

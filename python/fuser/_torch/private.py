@@ -38,7 +38,12 @@ count_gpus = torch.cuda.device_count
 
 def write_back(original: Tensor, clone: Tensor) -> None:
     """Passes on an update of a clone that stood in for an argument."""
-    if not torch.equal(original, clone):
+
+    def to_bytes(x: Tensor) -> Tensor:
+        packed = x.detach().clone(memory_format=torch.contiguous_format)
+        return packed.view(-1).view(torch.uint8)
+
+    if not torch.equal(to_bytes(original), to_bytes(clone)):
         original.data.copy_(clone)
 
 
@@ -146,18 +151,24 @@ def decline_donations() -> None:
         metadata.bw_donated_idxs.clear()
 
 
+def _has_subclasses(metadata: Any) -> bool:
+    from torch._functorch._aot_autograd.schemas import SubclassCreationMeta
+
+    return any(
+        isinstance(x, SubclassCreationMeta)
+        for x in (*metadata.subclass_inp_meta, *metadata.subclass_fw_graph_out_meta)
+    )
+
+
 def find_aliases() -> tuple[dict[int, int], dict[int, int]]:
     """The outputs of the forward graph that are the new values of inputs, and those
     that are views of inputs. Both map an output's position to an input's."""
-    from torch._functorch._aot_autograd.schemas import OutputType, SubclassCreationMeta
+    from torch._functorch._aot_autograd.schemas import OutputType
     from torch._guards import TracingContext
 
     metadata = getattr(TracingContext.try_get(), "fw_metadata", None)
     # Subclasses are unpacked into other positions, and take their own views.
-    if not metadata or any(
-        isinstance(x, SubclassCreationMeta)
-        for x in (*metadata.subclass_inp_meta, *metadata.subclass_fw_graph_out_meta)
-    ):
+    if not metadata or _has_subclasses(metadata):
         return {}, {}
     tokens, updated = len(metadata.tokens), metadata.mutated_inp_runtime_indices
     return {o: tokens + i for o, i in enumerate(updated, tokens)}, {
@@ -171,10 +182,7 @@ def find_dynamic_outputs() -> dict[int, set[int]] | None:
     """For the inference graph that is compiling, the axes of each output that
     AOTAutograd's wrappers would mark. None if they have more to do than that."""
     from torch._functorch import config
-    from torch._functorch._aot_autograd.schemas import (
-        MutationType,
-        SubclassCreationMeta,
-    )
+    from torch._functorch._aot_autograd.schemas import MutationType
     from torch._guards import TracingContext
 
     context = TracingContext.try_get()
@@ -188,10 +196,7 @@ def find_dynamic_outputs() -> dict[int, set[int]] | None:
         or metadata.num_intermediate_bases
         or metadata.grad_enabled_mutation is not None
         or any(x.mutation_type != MutationType.NOT_MUTATED for x in metadata.input_info)
-        or any(
-            isinstance(x, SubclassCreationMeta)
-            for x in (*metadata.subclass_inp_meta, *metadata.subclass_fw_graph_out_meta)
-        )
+        or _has_subclasses(metadata)
     ):
         return None
     outputs = enumerate(metadata.output_info)

@@ -20,8 +20,7 @@ from torch.fx import GraphModule, Node
 from fuser._core import BoxedGraph, DType, Expr, Graph, Passing, Type, ops
 from fuser._torch import fallback, private
 from fuser._torch.boundary import HANDLE, Boundary, Handle, Operand
-from fuser._torch.budget.draws import Draws, with_draws
-from fuser._torch.budget.traits import Traits, find_traits
+from fuser._torch.draws import Draws, with_draws
 from fuser._torch.input_views import VIEWS_UPDATE
 from fuser._torch.lowerings import Op, find_lowering
 from fuser._torch.lowerings.random import seeded
@@ -41,6 +40,7 @@ from fuser._torch.nodes import (
 )
 from fuser._torch.seeds import draw_seed
 from fuser._torch.sizes import Sizes
+from fuser._torch.traits import Traits, find_traits
 from fuser._torch.types import (
     DTYPES,
     UnsupportedError,

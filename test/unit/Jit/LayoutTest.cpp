@@ -213,5 +213,17 @@ TEST_P(LayoutTest, ACacheUpdateAllocatesNothing) {
   EXPECT_EQ(allocator.counts().allocations, 0);
 }
 
+TEST_P(LayoutTest, StatedStridesMustKeepElementsApart) {
+  Function function = compile(R"(
+    !t = !fusion.tensor<[n, d], f32>
+    func.func @f(%x: !t) -> !t {
+      %y = fusion.neg %x : !t
+      %z = fusion.cut %y strides [4, 1] : !t
+      return %z : !t
+    })");
+  EXPECT_EQ(read(first(function(ramp({2, 2})))), (Numbers{0, -1, -2, -3}));
+  EXPECT_ERROR(function(ramp({2, 5})), InvalidProgram, "of [2, 5] apart");
+}
+
 } // namespace
 } // namespace fuser::test

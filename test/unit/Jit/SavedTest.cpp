@@ -82,6 +82,18 @@ TEST_P(SavedTest, KeepsTheLayoutsOfItsExample) {
   EXPECT_EQ(read(result), (Numbers{1, 2, 3, 4, 5, 6}));
 }
 
+TEST_P(SavedTest, ABudgetCoversTheCopiesOfArguments) {
+  graph.output(x + 1);
+  SavedFunction saved = reload(build(), {ramp({32, 32})});
+  Tensor transposed = ramp({1024}).view({32, 32}, {1, 32}).value();
+  auto callWithin = [&](size_t bytes) {
+    return saved.call({transposed}, {.budget = Budget{bytes}});
+  };
+  EXPECT_ERROR(callWithin(4000), OutOfMemory, "a copy in the saved layout");
+  EXPECT_ERROR(callWithin(8000), OutOfMemory, "4096");
+  EXPECT_OK(callWithin(8192));
+}
+
 TEST_P(SavedTest, UpdatesArgumentsThatOverlapOrHaveGaps) {
   SavedFunction saved = reload(compile(R"(
     !t = !fusion.tensor<[n], f32>

@@ -159,6 +159,8 @@ TEST_P(MatmulPlanTest, RejectsMalformedProblems) {
                "got i32");
   EXPECT_ERROR(device().planMatmul({DType::F32, 1, 0, 4, 4}), InvalidArgument,
                "m = 0");
+  EXPECT_ERROR(device().planMatmul({DType::F32, 1, 1L << 31, 4, 4}),
+               InvalidArgument, "at most 2147483647");
   EXPECT_ERROR(
       device().planMatmul({DType::F32, 1, 4, 4, 5, layout, layout, layout}),
       InvalidArgument, "lhs to have a leading stride of at least 5");

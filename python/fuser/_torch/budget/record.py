@@ -10,8 +10,8 @@ from fuser._core import BoxedGraph, BoxedTicket
 from fuser._errors import Error
 from fuser._torch import private
 from fuser._torch.budget import footprint
-from fuser._torch.budget.draws import Draws
 from fuser._torch.budget.ledger import Entry, Ledger, find_storages, ledgers
+from fuser._torch.draws import Draws
 
 T = TypeVar("T")
 

@@ -7,13 +7,17 @@ import torch
 
 from fuser._core import DType, Expr, ops, same_size
 from fuser._torch.lowerings.shapes import position, slice_start
-from fuser._torch.lowerings.table import Op, count, decide, flatten, lowers, widen
+from fuser._torch.lowerings.table import (
+    Op,
+    count,
+    decide,
+    flatten,
+    lowers,
+    widen,
+    with_axis,
+)
 from fuser._torch.sizes import Size, dense_strides
 from fuser._torch.types import UnsupportedError, find_order, is_dense
-
-
-def _vector(x: Expr) -> Expr:
-    return x if x.ndim else flatten(x)
 
 
 def _crop(x: Expr, shape: Sequence[Size], but: int | None = None) -> Expr:
@@ -40,22 +44,22 @@ def _embedding(op: Op, table: Expr, indices: Expr, *args: Any) -> Expr:
 
 @lowers("index_select")
 def _index_select(op: Op, x: Expr, dim: int, indices: Expr) -> Expr:
-    return ops.gather(_vector(x), flatten(indices), dim)
+    return ops.gather(with_axis(x), flatten(indices), dim)
 
 
 @lowers("gather")
 def _gather(
     op: Op, x: Expr, dim: int, indices: Expr, sparse_grad: bool = False
 ) -> Expr:
-    x, indices = _vector(x), _vector(indices)
+    x, indices = with_axis(x), with_axis(indices)
     return ops.gather(_crop(x, indices.shape, dim % x.ndim), indices, dim)
 
 
 def _scatter_elements(x: Expr, dim: int, indices: Expr, source: Any, add: bool) -> Expr:
-    x, indices = _vector(x), _vector(indices)
+    x, indices = with_axis(x), with_axis(indices)
     dim %= x.ndim
     if isinstance(source, Expr):
-        source = _crop(_vector(source), indices.shape)
+        source = _crop(with_axis(source), indices.shape)
     if add:
         _allow_atomics(x)
     unique = not add and _may_race()
@@ -186,9 +190,9 @@ def _write_diagonal(
 
 @lowers("unfold", is_view=True)
 def _unfold(op: Op, x: Expr, dim: int, size: int, step: int) -> Expr:
-    strides = dense_strides(_vector(x).shape)
+    strides = dense_strides(with_axis(x).shape)
     strides.append(strides[dim])
-    strides[dim % _vector(x).ndim] *= step
+    strides[dim % with_axis(x).ndim] *= step
     places = _places(op, op.shape, strides[-op.val.dim() :], 0)
     return ops.gather(flatten(x), places, 0)
 

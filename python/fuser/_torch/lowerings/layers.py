@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from fuser._core import DType, Expr, ops, same_size
-from fuser._torch.lowerings.table import Number, Op, count, is_number, lowers, widen
+from fuser._torch.lowerings.table import (
+    Number,
+    Op,
+    count,
+    is_number,
+    lowers,
+    widen,
+    with_axis,
+)
 from fuser._torch.sizes import Size
 
 
@@ -25,28 +33,24 @@ def _addmm(
     return product if is_number(beta, 0) else product + widen(x) * beta
 
 
-def _rows(x: Expr) -> Expr:
-    return x if x.ndim else ops.reshape(x, [1])
-
-
 @lowers("_softmax")
 def _softmax(op: Op, x: Expr, dim: int, half_to_float: bool) -> Expr:
-    return ops.softmax(_rows(x).to(op.dtype), dim)
+    return ops.softmax(with_axis(x).to(op.dtype), dim)
 
 
 @lowers("_log_softmax")
 def _log_softmax(op: Op, x: Expr, dim: int, half_to_float: bool) -> Expr:
-    return ops.log_softmax(_rows(x).to(op.dtype), dim)
+    return ops.log_softmax(with_axis(x).to(op.dtype), dim)
 
 
 @lowers("_softmax_backward_data")
 def _softmax_backward(op: Op, g: Expr, y: Expr, dim: int, dtype: Any) -> Expr:
-    return ops.softmax_backward(_rows(g), _rows(y), dim)
+    return ops.softmax_backward(with_axis(g), with_axis(y), dim)
 
 
 @lowers("_log_softmax_backward_data")
 def _log_softmax_backward(op: Op, g: Expr, y: Expr, dim: int, dtype: Any) -> Expr:
-    return ops.log_softmax_backward(_rows(g), _rows(y), dim)
+    return ops.log_softmax_backward(with_axis(g), with_axis(y), dim)
 
 
 def _split_dims(x: Expr, shape: Sequence[Size]) -> tuple[range, range]:

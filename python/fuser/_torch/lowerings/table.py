@@ -23,6 +23,7 @@ from torch.fx.experimental.symbolic_shapes import (
 from fuser._core import DType, Expr, Extent, Graph, ops, same_size
 from fuser._errors import InvalidProgramError
 from fuser._torch import private
+from fuser._torch.nodes import tensors_in
 from fuser._torch.sizes import Size, Sizes
 from fuser._torch.types import DTYPES, UnsupportedError
 
@@ -81,6 +82,11 @@ def flatten(x: Expr) -> Expr:
     return ops.reshape(x, [count(x.shape)])
 
 
+def with_axis(x: Expr) -> Expr:
+    """PyTorch lets a tensor of rank 0 have the axis 0."""
+    return x if x.ndim else flatten(x)
+
+
 def widen(x: Any) -> Any:
     """To the type in which PyTorch computes on narrow floats."""
     is_narrow = isinstance(x, Expr) and x.dtype in (DType.float16, DType.bfloat16)
@@ -128,8 +134,7 @@ class Lowering:
 
 def _unify_sizes(op: Op, values: Mapping[Node, Any]) -> dict[Node, Any]:
     """Gives one form to the sizes that only PyTorch's guards show to be equal."""
-    results = [x for x in private.tree_leaves(op.val) if isinstance(x, torch.Tensor)]
-    seen = [size for result in results for size in result.shape]
+    seen = [size for result in tensors_in(op.val) for size in result.shape]
 
     def unify(size: Any) -> Size:
         seen.append(size)

@@ -8,7 +8,7 @@ import torch
 from torch.fx import Node, map_arg
 
 from fuser._torch import private
-from fuser._torch.nodes import example_of, is_collective, namespace, tensors_in
+from fuser._torch.nodes import example_of, is_collective, is_op, namespace, tensors_in
 from fuser._torch.seeds import draw_seed
 from fuser._torch.sizes import Size, Sizes
 
@@ -73,11 +73,8 @@ def _describe_convolution(
 
 def find_traits(node: Node, sizes: Sizes) -> Traits:
     if namespace(node) != "aten" or not isinstance(node.target, private.OpOverload):
-        is_op = isinstance(
-            node.target, private.OpOverload | private.HigherOrderOperator
-        )
         # Custom ops seldom say whether they are random.
-        is_unknown = is_op and not is_collective(node)
+        is_unknown = is_op(node) and not is_collective(node)
         return Traits(may_be_random=is_unknown or node.target is draw_seed)
     is_tagged = torch.Tag.nondeterministic_seeded in node.target.tags
     full_name, _ = private.overload_name(node.target)
