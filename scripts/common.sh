@@ -6,6 +6,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 llvm=/usr/lib/llvm-22
 
+# The flag that gives clang the standard library of the GCC on the path.
+use_gcc() {
+  echo "--gcc-install-dir=$(dirname "$(gcc -print-libgcc-file-name)")"
+}
+
 fail() {
   printf 'error: %s\n' "$*" >&2
   exit 1

@@ -9,8 +9,6 @@
 
 #include "Team.h"
 
-#include "fuser/Schedule/Geometry.h"
-
 #include "Arithmetic.h"
 #include "Memory.h"
 #include "fuser/Schedule/Geometry.h"
