@@ -15,7 +15,6 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
-#include <vector>
 
 namespace fuser::emulator {
 namespace {
@@ -111,7 +110,7 @@ Pair split(Wide x) {
 std::span<const Twin> intrinsicTwins() {
   auto zero = [] { return 0; };
   auto one = [] { return 1; };
-  static const std::vector<Twin> twins{
+  static const Twin twins[]{
       {"read.ptx.sreg.tid.x", threadIndex},
       {"read.ptx.sreg.tid.y", zero},
       {"read.ptx.sreg.tid.z", zero},
@@ -189,7 +188,7 @@ std::span<const Twin> intrinsicTwins() {
 }
 
 std::span<const Twin> assemblyTwins() {
-  static const std::vector<Twin> twins{
+  static const Twin twins[]{
       {"rcp.approx.ftz.f32 $0,$1;", flushed<reciprocal<float>, float>},
       {"rsqrt.approx.ftz.f64 $0, $1;", flushed<reciprocalRoot<double>, double>},
       {"sub.rn.f32 $0, $1, $2;", [](float a, float b) { return a - b; }},
@@ -222,7 +221,7 @@ std::span<const Twin> assemblyTwins() {
 }
 
 std::span<const Twin> conversionRoutines() {
-  static const std::vector<Twin> twins{
+  static const Twin twins[]{
       {"__extendhfdf2", widenHalf<double>},
       {"__extendhfsf2", widenHalf<float>},
       {"__truncdfbf2", narrow<DType::BF16, double>},
