@@ -298,9 +298,11 @@ def test_threads_compile_and_call_on_their_own_streams(gpu):
     def work(thread):
         with torch.cuda.stream(torch.cuda.Stream()):
             inputs = [ints(gpu, 0, 4, 8 << i % 5, 5 << thread) for i in range(50)]
-            # A launch on any other stream would now come before its input.
-            torch.cuda._sleep(20_000_000)
-            results = [function(x + 1) for x in inputs]
+            results = []
+            for x in inputs:
+                # A launch on any other stream would now come before its input.
+                torch.cuda._sleep(2_000_000)
+                results.append(function(x + 1))
             for x, got in zip(inputs, results, strict=True):
                 assert torch.equal(got, (x + 1 + (2 * x + 2).sum(0)).sum(1))
 
